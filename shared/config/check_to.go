@@ -52,6 +52,7 @@ func (c checker) checkDestination() {
 		c.checkMode()
 		c.checkLayout()
 	}
+	c.checkDeliveries()
 }
 
 func (c checker) checkCodec(key, format, codec string) {

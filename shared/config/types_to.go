@@ -30,6 +30,8 @@ type To struct {
 	Partitions []string `json:"partitions,omitzero" yaml:"partitions"`
 	// OnMismatch is fail (default), skip, alter or recreate.
 	OnMismatch string `json:"on_mismatch,omitzero" yaml:"on_mismatch" enum:"fail,skip,alter,recreate"`
+	// Resent is fail (default), append or replace, for an append that meets new content under a name it has loaded.
+	Resent string `json:"resent,omitzero" yaml:"resent" enum:"fail,append,replace"`
 	// AllowEmpty lets an input with no rows take effect.
 	AllowEmpty bool `json:"allow_empty,omitzero" yaml:"allow_empty"`
 	// Reload is another place for the pipeline's reload.
@@ -106,6 +108,13 @@ const (
 	MismatchSkip     = "skip"
 	MismatchAlter    = "alter"
 	MismatchRecreate = "recreate"
+)
+
+// The values of Resent.
+const (
+	ResentFail    = "fail"
+	ResentAppend  = "append"
+	ResentReplace = "replace"
 )
 
 // Names is a list of columns. One name alone stands for a list of it.

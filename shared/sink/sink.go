@@ -51,6 +51,9 @@ type Traits struct {
 	InBigQuery bool
 	// Appends says that taking a file again would double its rows.
 	Appends bool
+	// Shares says that many files may share a run: the rows that it leaves are those of loading them one by one,
+	// in the order of the run's inputs.
+	Shares bool
 	// SparesEmpty says that an input with no rows leaves the destination as it is.
 	SparesEmpty bool
 	// Script says that the commit is a user's SQL. It needs no input, and may take effect in part.

@@ -40,10 +40,12 @@ func (s Sink) Traits() sink.Traits {
 	if s.Name.Table == "" {
 		turn = "sql " + s.To.SQL
 	}
+	appends := op.onlyAppends && !op.truncates && !op.replaces
 	return sink.Traits{
 		Turn:        turn,
 		InBigQuery:  true,
-		Appends:     op.onlyAppends && !op.truncates && !op.replaces,
+		Appends:     appends,
+		Shares:      appends && op.onMismatch != config.MismatchRecreate,
 		SparesEmpty: !s.To.AllowEmpty,
 		Script:      op.isScript,
 	}
