@@ -34,7 +34,7 @@ func (c *console) readRequest(w http.ResponseWriter, r *http.Request) (order.Req
 	var uris []string
 	for _, file := range given.Files {
 		object := blob.Object{URI: file.URI, Generation: file.Generation, Size: blob.UnknownSize}
-		request.Files = append(request.Files, source.File{Object: object, Label: file.Label})
+		request.Files = append(request.Files, source.File{Object: object, Label: file.Label, Origin: file.Origin})
 		uris = append(uris, file.URI)
 	}
 	staging := c.liveConfig().Staging

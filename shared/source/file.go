@@ -21,6 +21,8 @@ type File struct {
 	blob.Object
 	// Label is what messages call the file, if not its URI.
 	Label string `json:"label,omitempty"`
+	// Origin is where the file came from, if the object is only a copy: a file://, sftp:// or s3:// address.
+	Origin string `json:"origin,omitempty"`
 	// Body is the format of a request's body that was stored as this file.
 	Body string `json:"body,omitempty"`
 	// Keys are the columns that the file's folders give.
@@ -48,6 +50,9 @@ func (f File) Current() blob.Object { return *cmp.Or(f.Moved, &f.Object) }
 
 // Name is what messages call the file.
 func (f File) Name() string { return cmp.Or(f.Label, f.URI) }
+
+// Address is the same for every version of the file, so a corrected file is known by it.
+func (f File) Address() string { return cmp.Or(f.Origin, f.URI) }
 
 // ID names the file's generation. It is the same however often that is announced.
 func (f File) ID() string { return fmt.Sprintf("%s#%d", f.URI, f.Generation) }

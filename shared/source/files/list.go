@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -18,9 +17,7 @@ const MaxFiles = 200_000
 // Pin fills in the generation, size and checksum of the files that lack them, and puts all in name order.
 func Pin(ctx context.Context, store *blob.Store, files []source.File) ([]source.File, error) {
 	files = slices.Clone(files)
-	slices.SortStableFunc(files, func(a, b source.File) int {
-		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Generation, b.Generation))
-	})
+	Sort(files)
 	err := blob.Each(ctx, files, func(ctx context.Context, i int, file source.File) (err error) {
 		if file.Unpinned() {
 			files[i].Object, err = store.Stat(ctx, file.URI, file.Generation)
@@ -47,6 +44,7 @@ func Matching(ctx context.Context, store *blob.Store, glob *pattern.Glob) ([]sou
 			files = append(files, source.File{Object: object})
 		}
 	}
+	Sort(files)
 	return files, err
 }
 
@@ -75,6 +73,7 @@ func InFolder(ctx context.Context, store *blob.Store, folder string) ([]source.F
 			files = append(files, source.File{Object: object})
 		}
 	}
+	Sort(files)
 	return files, nil
 }
 

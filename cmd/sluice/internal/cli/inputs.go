@@ -131,7 +131,7 @@ func (o operator) upload(ctx context.Context, paths []string, request *order.Req
 			file.Label = "standard input"
 			file.Object, err = mover.Upload(ctx, o.input(ctx), folder+rand.Text()+"/stdin", blob.Absent)
 		case isFile(path):
-			file.Object, err = mover.Deliver(ctx, path, folder)
+			file.Object, file.Origin, err = mover.Deliver(ctx, path, folder)
 		default: // A pipe can be read only once.
 			file.Object, err = mover.UploadFile(ctx, path, folder+rand.Text()+"/"+filepath.Base(path), blob.Absent)
 		}

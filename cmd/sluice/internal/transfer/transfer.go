@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,28 +37,31 @@ func (t tally) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Deliver uploads a file into a folder. Its URI follows from its path and content, so that a pipeline knows a
-// file that it has loaded before, and commands that run at once never replace each other's.
-func (m Mover) Deliver(ctx context.Context, path, folder string) (blob.Object, error) {
+// Deliver uploads a file into a folder, and also gives its file:// address. Its URI follows from its path and content,
+// so that commands that run at once never replace each other's.
+func (m Mover) Deliver(ctx context.Context, path, folder string) (object blob.Object, origin string, err error) {
 	whole, err := filepath.Abs(path)
 	if err != nil {
-		return blob.Object{}, err
+		return object, "", err
 	}
 	size, crc, err := checksum(path)
 	if err != nil {
-		return blob.Object{}, err
+		return object, "", err
 	}
-	uri := folder + ledger.Key(whole, size, crc) + "/" + strings.ToValidUTF8(strings.NewReplacer("\n", " ", "\r", " ").Replace(filepath.Base(path)), "_")
-	object, err := m.Store.Stat(ctx, uri, 0)
-	if errors.Is(err, blob.ErrNotFound) || err == nil && (time.Since(object.Created) > reuseFor || object.CRC != crc) {
-		if object, err = m.UploadFile(ctx, path, uri, object.Generation); errors.Is(err, blob.ErrChanged) {
-			object, err = m.Store.Stat(ctx, uri, 0)
-		}
+	name := strings.NewReplacer("\n", " ", "\r", " ").Replace(filepath.Base(path))
+	uri := folder + ledger.Key(whole, size, crc) + "/" + strings.ToValidUTF8(name, "_")
+	object, err = m.Store.Stat(ctx, uri, 0)
+	isStale := err == nil && (time.Since(object.Created) > reuseFor || object.CRC != crc)
+	if errors.Is(err, blob.ErrNotFound) || isStale {
+		object, err = m.UploadFile(ctx, path, uri, object.Generation)
+	}
+	if errors.Is(err, blob.ErrChanged) {
+		object, err = m.Store.Stat(ctx, uri, 0)
 	}
 	if err == nil && (object.Size != size || object.CRC != crc) {
 		err = fmt.Errorf("%s changed while it was being uploaded; wait until it is whole", path)
 	}
-	return object, err
+	return object, (&url.URL{Scheme: "file", Path: filepath.ToSlash(whole)}).String(), err
 }
 
 // Upload stores content in place of a generation.
