@@ -42,7 +42,8 @@ type wire struct {
 }
 
 func newWire(seed uint64, killRate float64) *wire {
-	return &wire{transport: &http.Transport{MaxIdleConnsPerHost: 64}, random: rand.New(rand.NewPCG(seed, 2)), rate: killRate}
+	transport := &http.Transport{MaxIdleConnsPerHost: 1024}
+	return &wire{transport: transport, random: rand.New(rand.NewPCG(seed, 2)), rate: killRate}
 }
 
 type lifeKey struct{}

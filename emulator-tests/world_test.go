@@ -18,6 +18,7 @@ import (
 	"github.com/bqsluice/sluice/emulator"
 	"github.com/bqsluice/sluice/emulator/clock"
 	"github.com/bqsluice/sluice/emulator/faults"
+	"github.com/bqsluice/sluice/emulator/latency"
 	"github.com/bqsluice/sluice/functions"
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/engine"
@@ -71,6 +72,8 @@ type setup struct {
 	days int
 	// budget is how long a task may work.
 	budget time.Duration
+	// latency makes the functions' calls and deliveries take as long as Google's, on the world's clock.
+	latency bool
 }
 
 func newWorld(t testing.TB, pipelines string) *world { return setup{}.world(t, pipelines) }
@@ -86,7 +89,7 @@ func (s setup) world(t testing.TB, pipelines string) *world {
 		clock: clock.Running(time.Date(2024, 6, 1+s.days, 12, 0, 0, 0, time.UTC)), pick: mathrand.New(mathrand.NewPCG(s.seed, 1)), wire: newWire(s.seed, s.kills),
 	}
 	if project := os.Getenv("SLUICE_TEST_PROJECT"); project != "" {
-		if s.local || s.faults > 0 {
+		if s.local || s.faults > 0 || s.latency {
 			t.Skip("needs the stand-ins")
 		}
 		w.real, w.project, w.dataset, w.clock = true, project, "sluice_test_"+rand.Text(), clock.Running(time.Now())
@@ -97,7 +100,11 @@ func (s setup) world(t testing.TB, pipelines string) *world {
 		w.faults = faults.New(s.faults, s.seed)
 	}
 	var err error
-	w.emulator, err = emulator.Start(emulator.Options{Dir: cmp.Or(s.dir, t.TempDir()), Now: w.clock.Now, Faults: w.faults})
+	options := emulator.Options{Dir: cmp.Or(s.dir, t.TempDir()), Now: w.clock.Now, Faults: w.faults}
+	if s.latency {
+		options.Latency = latency.Virtual(w.clock)
+	}
+	w.emulator, err = emulator.Start(options)
 	w.must(err)
 	w.server = httptest.NewServer(w.wire.mortal(http.HandlerFunc(w.serve)))
 	t.Cleanup(w.close)

@@ -3,6 +3,7 @@
 package emulator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -18,6 +19,7 @@ import (
 	"github.com/bqsluice/sluice/emulator/eventarc"
 	"github.com/bqsluice/sluice/emulator/faults"
 	"github.com/bqsluice/sluice/emulator/gcs"
+	"github.com/bqsluice/sluice/emulator/latency"
 	"github.com/bqsluice/sluice/emulator/loopback"
 	"github.com/bqsluice/sluice/emulator/pubsub"
 	"github.com/bqsluice/sluice/emulator/statedb"
@@ -34,6 +36,9 @@ const (
 	FunctionsURL = tasks.BaseURL
 )
 
+// waitingTasks may be in flight under the latency model, where a task mostly waits and needs no CPU of its own.
+const waitingTasks = 100
+
 // Options configure the stand-ins. Only Dir is required.
 type Options struct {
 	// Dir keeps the data. One process at a time may use it.
@@ -42,6 +47,8 @@ type Options struct {
 	Now func() time.Time
 	// Faults spoil deliveries, and the calls made to ForFunctions.
 	Faults *faults.Injector
+	// Latency slows deliveries, and the calls made to ForFunctions.
+	Latency *latency.Model
 	// Port is the first of four in a row for Endpoints. With 0, free ones are picked.
 	Port int
 	// TaskConcurrency bounds the tasks in flight.
@@ -54,9 +61,9 @@ type Options struct {
 
 // Emulator is the running stand-ins.
 type Emulator struct {
-	// Endpoints never inject faults.
+	// Endpoints answer at once, and never inject faults.
 	Endpoints Endpoints
-	// ForFunctions reach the same data through Options.Faults.
+	// ForFunctions reach the same data through Options.Faults and Options.Latency.
 	ForFunctions Endpoints
 
 	storage  *gcs.Server
@@ -73,6 +80,9 @@ func Start(options Options) (*Emulator, error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
+	if options.Latency != nil {
+		options.TaskConcurrency = cmp.Or(options.TaskConcurrency, waitingTasks)
+	}
 	e := &Emulator{}
 	if err := e.start(options); err != nil {
 		return nil, errors.Join(err, e.Close())
@@ -86,7 +96,8 @@ func (e *Emulator) start(options Options) error {
 		return err
 	}
 	e.closers = append(e.closers, func() error { return statedb.Close(db) })
-	if e.events, err = eventarc.Open(db, options.Now, options.Faults); err != nil {
+	e.events, err = eventarc.Open(db, options.Now, options.Faults, options.Latency.Delay(latency.EventDelivery))
+	if err != nil {
 		return err
 	}
 	storageOptions := gcs.Options{Dir: options.Dir, Now: options.Now, Finalized: e.events.Finalized, BeforeUpload: options.BeforeUpload}
@@ -100,18 +111,21 @@ func (e *Emulator) start(options Options) error {
 	e.atClose(e.pubsub.Close)
 	e.tasks, err = tasks.Open(db, tasks.Options{
 		Now: options.Now, Faults: options.Faults, Concurrency: options.TaskConcurrency, OnUse: options.OnTasksUse,
+		Delay: options.Latency.Delay(latency.TaskDispatch),
 	})
 	if err != nil {
 		return err
 	}
+	options.Latency.StopAt(func() time.Time { return delivery.Wake(e.events.Queue, e.tasks.Queue) })
 	e.bigQuery = &lazyBigQuery{open: func() (bigQuery, error) {
 		return openBigQuery(filepath.Join(options.Dir, "bigquery"), e.Endpoints, options)
 	}}
-	if err := e.serve(&e.Endpoints, options.Port, nil); err != nil {
+	if err := e.serve(&e.Endpoints, options.Port, nil, nil); err != nil {
 		return err
 	}
-	if e.ForFunctions = e.Endpoints; options.Faults != nil {
-		err = e.serve(&e.ForFunctions, 0, options.Faults)
+	e.ForFunctions = e.Endpoints
+	if options.Faults != nil || options.Latency != nil {
+		err = e.serve(&e.ForFunctions, 0, options.Faults, options.Latency)
 	}
 	// BigQuery's jobs read from Cloud Storage, so they end while it is still served.
 	e.closers = append(e.closers, e.bigQuery.Close)
@@ -121,7 +135,7 @@ func (e *Emulator) start(options Options) error {
 }
 
 // serve opens a set of endpoints.
-func (e *Emulator) serve(at *Endpoints, firstPort int, injector *faults.Injector) error {
+func (e *Emulator) serve(at *Endpoints, firstPort int, injector *faults.Injector, model *latency.Model) error {
 	var listeners [4]net.Listener
 	for i := range listeners {
 		port := 0
@@ -147,13 +161,19 @@ func (e *Emulator) serve(at *Endpoints, firstPort int, injector *faults.Injector
 		bigQuery = injector.Handler(withJobFaults(bigQuery), http.StatusForbidden)
 		grpcOptions = injector.ServerOptions()
 	}
-	messaging := loopback.NewGRPC(grpcOptions...)
+	if model != nil {
+		storage, bigQuery = model.Storage(storage), model.BigQuery(bigQuery)
+	}
+	messaging := loopback.NewGRPC(append(model.ServerOptions(latency.MessagingCall), grpcOptions...)...)
+	storageAPIs := loopback.NewGRPC(append(model.ServerOptions(latency.BigQueryCall), grpcOptions...)...)
+	messagingGRPCAt, pubSubRESTAt := loopback.Split(messagingAt)
 	e.tasks.Register(messaging)
 	e.pubsub.Register(messaging)
 	e.atClose(loopback.Serve(storageAt, storage))
 	e.atClose(loopback.Serve(bigQueryAt, bigQuery))
-	e.atClose(e.bigQuery.serveGRPC(bigQueryGRPCAt, loopback.NewGRPC(grpcOptions...)))
-	e.atClose(loopback.ServeGRPC(messagingAt, messaging))
+	e.atClose(e.bigQuery.serveGRPC(bigQueryGRPCAt, storageAPIs))
+	e.atClose(loopback.ServeGRPC(messagingGRPCAt, messaging))
+	e.atClose(loopback.Serve(pubSubRESTAt, e.pubsub.REST()))
 	return nil
 }
 

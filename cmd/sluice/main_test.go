@@ -149,8 +149,8 @@ type dev struct {
 	process *exec.Cmd
 }
 
-func (u *user) dev() *dev {
-	d := &dev{user: u, process: u.command("dev", "--json", "--port", "0")}
+func (u *user) dev(flags ...string) *dev {
+	d := &dev{user: u, process: u.command(append([]string{"dev", "--json", "--port", "0"}, flags...)...)}
 	d.process.Cancel = func() error { return d.process.Process.Signal(syscall.SIGTERM) }
 	d.process.Stderr, d.process.WaitDelay = u.Output(), 20*time.Second
 	out, err := d.process.StdoutPipe()

@@ -3,8 +3,11 @@ package delivery_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -61,5 +64,42 @@ func TestACallPastItsDeadlineIsKeptForLater(t *testing.T) {
 	call, _ := queue.Get("2")
 	if err != nil || call == nil || call.LastStatus != http.StatusGatewayTimeout || !next.Equal(call.Created.Add(time.Hour)) {
 		t.Errorf("got %+v, next at %v, error %v", call, next, err)
+	}
+}
+
+func TestEveryCallIsDeliveredThoughSomeFallDueBehindThoseInFlight(t *testing.T) {
+	var mu sync.Mutex
+	tries := map[string]int{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		tries[r.URL.Path]++
+		if tries[r.URL.Path] < 3 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	defer server.Close()
+	db, err := statedb.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	queue, err := delivery.Open(db, delivery.Options{
+		Name: "test", Now: time.Now, Concurrency: 50, MinBackoff: time.Microsecond, MaxBackoff: time.Microsecond,
+		Headers: func(delivery.Call, http.Header) {},
+	})
+	err = errors.Join(err, queue.Route(server.URL))
+	defer queue.Close()
+	const calls = 300
+	for i := range calls {
+		call := &delivery.Call{Name: fmt.Sprint(i), Target: fmt.Sprint("/", i), Deadline: time.Minute}
+		err = errors.Join(err, db.Update(func(tx *bbolt.Tx) error { return queue.Add(tx, call) }))
+	}
+	for next := time.Now(); err == nil && !next.IsZero(); {
+		next, err = delivery.Settle(t.Context(), queue)
+	}
+	counts := slices.Compact(slices.Collect(maps.Values(tries)))
+	if err != nil || len(tries) != calls || !slices.Equal(counts, []int{3}) {
+		t.Errorf("%d calls came %v times, error %v", len(tries), counts, err)
 	}
 }

@@ -35,6 +35,32 @@ func (q *Queue) Route(address string) error {
 // Wake starts the calls that are due. Real time does so by itself, but a clock that jumps does not.
 func (q *Queue) Wake() { q.step() }
 
+// Wake wakes some queues, and returns the time of their next call, which is zero if there is none.
+func Wake(queues ...*Queue) (earliest time.Time) {
+	for _, q := range queues {
+		next, _ := q.step()
+		earliest = sooner(earliest, next)
+	}
+	return earliest
+}
+
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// wakeFrom also looks at a key that earlier steps may have gone past.
+func (q *Queue) wakeFrom(key []byte) {
+	q.mu.Lock()
+	if bytes.Compare(key, q.from) < 0 {
+		q.from = key
+	}
+	q.mu.Unlock()
+	q.Wake()
+}
+
 // step starts what is due. It returns when the next call is, and if any is in flight, a channel that closes when one lands.
 func (q *Queue) step() (next time.Time, busy <-chan struct{}) {
 	q.mu.Lock()
@@ -45,14 +71,18 @@ func (q *Queue) step() (next time.Time, busy <-chan struct{}) {
 	now := q.options.Now()
 	_ = q.db.View(func(tx *bbolt.Tx) error {
 		cursor := tx.Bucket(q.due).Cursor()
-		for key, value := cursor.First(); key != nil && len(q.inFlight) < q.options.Concurrency; key, value = cursor.Next() {
-			if due := time.Unix(0, statedb.Number(key)); due.After(now) {
+		key, value := cursor.Seek(q.from)
+		for ; key != nil && len(q.inFlight) < q.options.Concurrency; key, value = cursor.Next() {
+			due := time.Unix(0, statedb.Number(key))
+			if due.After(now) {
 				next = due
 				break
 			}
-			if name, address := string(value), q.address; !q.inFlight[name] {
-				q.inFlight[name] = true
-				q.workers.Go(func() { q.fly(name, address) })
+			q.from = bytes.Clone(key)
+			if !q.inFlight[string(key)] {
+				q.inFlight[string(key)] = true
+				key, name, address := q.from, string(value), q.address
+				q.workers.Go(func() { q.fly(key, name, address) })
 			}
 		}
 		return nil
@@ -86,16 +116,15 @@ func Settle(ctx context.Context, queues ...*Queue) (time.Time, error) {
 					return time.Time{}, ctx.Err()
 				}
 			}
-			if !next.IsZero() && (earliest.IsZero() || next.Before(earliest)) {
-				earliest = next
-			}
+			earliest = sooner(earliest, next)
 		}
 	}
 	return earliest, nil
 }
 
-func (q *Queue) fly(name, address string) {
-	if err := q.deliver(name, address); err != nil {
+func (q *Queue) fly(key []byte, name, address string) {
+	err := q.deliver(name, address)
+	if err != nil {
 		// The call is still due, so a store that cannot be written would otherwise be tried without pause.
 		slog.Error("a local queue cannot record a delivery", "queue", q.options.Name, "error", err)
 		select {
@@ -104,7 +133,10 @@ func (q *Queue) fly(name, address string) {
 		}
 	}
 	q.mu.Lock()
-	delete(q.inFlight, name)
+	delete(q.inFlight, string(key))
+	if err != nil {
+		q.from = nil
+	}
 	close(q.landed)
 	q.landed = make(chan struct{})
 	q.mu.Unlock()

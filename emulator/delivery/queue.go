@@ -41,6 +41,8 @@ type Options struct {
 	Name        string
 	Now         func() time.Time
 	Concurrency int
+	// Delay passes between the time that a call is added for and its first delivery.
+	Delay time.Duration
 	// MinBackoff is the pause after a first failure. It doubles up to MaxBackoff.
 	MinBackoff, MaxBackoff time.Duration
 	// A failing call is dropped after MaxAttempts deliveries or at MaxAge, where they are set.
@@ -66,9 +68,11 @@ type Queue struct {
 	stop                      context.CancelFunc
 	workers                   sync.WaitGroup
 
-	mu       sync.Mutex
-	address  string
+	mu      sync.Mutex
+	address string
+	// inFlight holds the keys in due of the calls that are being delivered. All keys before from are among them.
 	inFlight map[string]bool
+	from     []byte
 	timer    *time.Timer
 	// landed is closed and replaced whenever a delivery ends.
 	landed chan struct{}
@@ -115,10 +119,10 @@ func (q *Queue) Add(tx *bbolt.Tx, call *Call) (err error) {
 	if call.Due.Before(call.Created) {
 		call.Due = call.Created
 	}
+	call.Due = call.Due.Add(q.options.Delay)
 	if call.Order, err = statedb.NextID(tx.Bucket(q.calls), call.Created); err != nil {
 		return err
 	}
-	tx.OnCommit(q.Wake)
 	return q.put(tx, call)
 }
 
@@ -164,7 +168,9 @@ func (q *Queue) change(name string, edit func(*Call) (keep bool)) error {
 func (c *Call) dueKey() []byte { return statedb.Key(c.Due.UnixNano(), c.Order) }
 
 func (q *Queue) put(tx *bbolt.Tx, call *Call) error {
-	return errors.Join(statedb.Put(tx.Bucket(q.calls), call.Name, call), tx.Bucket(q.due).Put(call.dueKey(), []byte(call.Name)))
+	key := call.dueKey()
+	tx.OnCommit(func() { q.wakeFrom(key) })
+	return errors.Join(statedb.Put(tx.Bucket(q.calls), call.Name, call), tx.Bucket(q.due).Put(key, []byte(call.Name)))
 }
 
 func (q *Queue) forgetNames(tx *bbolt.Tx, now time.Time) error {

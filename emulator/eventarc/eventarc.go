@@ -22,7 +22,8 @@ const (
 	messagePublished = "google.cloud.pubsub.topic.v1.messagePublished"
 	// ackDeadline is the one that a deployment sets.
 	ackDeadline = 600 * time.Second
-	concurrency = 8
+	// concurrency is about what Pub/Sub has in flight to a deployment under load.
+	concurrency = 1000
 )
 
 // Trigger sends the events of one bucket or one topic to a function.
@@ -52,9 +53,10 @@ type Router struct {
 }
 
 // Open opens a router with no triggers, and with the events that it had not yet delivered.
-func Open(db *bbolt.DB, now func() time.Time, injector *faults.Injector) (*Router, error) {
+// Each event comes delay after its cause.
+func Open(db *bbolt.DB, now func() time.Time, injector *faults.Injector, delay time.Duration) (*Router, error) {
 	queue, err := delivery.Open(db, delivery.Options{
-		Name: "events", Now: now, Concurrency: concurrency, Headers: renumber,
+		Name: "events", Now: now, Concurrency: concurrency, Delay: delay, Headers: renumber,
 		// Eventarc's first pause is 10 s, which is too long to sit through on a laptop.
 		MinBackoff: 500 * time.Millisecond, MaxBackoff: 600 * time.Second, MaxAge: 24 * time.Hour,
 		Faults: injector, FaultKinds: []faults.Kind{faults.Late, faults.Repeated, faults.Overlapping},

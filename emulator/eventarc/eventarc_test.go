@@ -23,7 +23,7 @@ func TestAnObjectsEventIsRetriedUnderAnotherID(t *testing.T) {
 	}
 	defer db.Close()
 	virtual := clock.Stopped(time.Now())
-	router, err := eventarc.Open(db, virtual.Now, nil)
+	router, err := eventarc.Open(db, virtual.Now, nil, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	pb "cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
@@ -38,6 +39,10 @@ type Service struct {
 	db     *bbolt.DB
 	events *eventarc.Router
 	now    func() time.Time
+
+	mu sync.Mutex
+	// publishedIDs gives, for each ID of pstest's, the one that its message was published under.
+	publishedIDs map[string]string
 }
 
 // Open starts a service with no topics.
@@ -47,7 +52,9 @@ func Open(db *bbolt.DB, events *eventarc.Router, now func() time.Time) (*Service
 	}
 	fake := pstest.NewServerWithAddress("127.0.0.1:0")
 	fake.SetTimeNowFunc(now)
-	return &Service{GServer: &fake.GServer, fake: fake, db: db, events: events, now: now}, nil
+	return &Service{
+		GServer: &fake.GServer, fake: fake, db: db, events: events, now: now, publishedIDs: map[string]string{},
+	}, nil
 }
 
 // Close ends the subscriptions.
@@ -88,12 +95,7 @@ func (s *Service) Publish(ctx context.Context, request *pb.PublishRequest) (*pb.
 	if err != nil {
 		return nil, status.Error(codes.Internal, err.Error())
 	}
-	// pstest keeps every message in memory, so it gets only those that someone can pull.
-	listed, err := s.ListTopicSubscriptions(ctx, &pb.ListTopicSubscriptionsRequest{Topic: request.Topic})
-	if err != nil || len(listed.Subscriptions) == 0 {
-		return reply, err
-	}
-	return s.GServer.Publish(ctx, request)
+	return reply, s.offer(ctx, request, reply.MessageIds)
 }
 
 func check(request *pb.PublishRequest) error {

@@ -29,7 +29,7 @@ func must[T any](value T, err error) T {
 
 func open(t *testing.T, dir string) (service *pubsub.Service, router *eventarc.Router, stop func()) {
 	db := must(statedb.Open(dir))
-	router = must(eventarc.Open(db, time.Now, nil))
+	router = must(eventarc.Open(db, time.Now, nil, 0))
 	router.SetTriggers([]eventarc.Trigger{{Topic: topic, Path: "/write-event"}, {Topic: topic + "2", Path: "/read-event"}})
 	service = must(pubsub.Open(db, router, time.Now))
 	must(service.CreateTopic(t.Context(), &pb.Topic{Name: topic}))

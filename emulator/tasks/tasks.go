@@ -64,6 +64,8 @@ type Options struct {
 	Faults *faults.Injector
 	// Concurrency bounds the tasks in flight. By default it is the number of CPUs, and at least 8.
 	Concurrency int
+	// Delay passes between a task's time and its first delivery.
+	Delay time.Duration
 	// OnUse, if set, is called whenever a client creates a task or asks after one.
 	OnUse func()
 }
@@ -87,7 +89,7 @@ func Open(db *bbolt.DB, options Options) (*Service, error) {
 	}
 	queue, err := delivery.Open(db, delivery.Options{
 		Name: "tasks", Now: options.Now, Concurrency: options.Concurrency, Remember: nameTakenFor, Headers: addHeaders,
-		MinBackoff: minBackoff, MaxBackoff: maxBackoff, MaxAttempts: maxAttempts,
+		MinBackoff: minBackoff, MaxBackoff: maxBackoff, MaxAttempts: maxAttempts, Delay: options.Delay,
 		Faults: options.Faults, FaultKinds: []faults.Kind{faults.Late, faults.Repeated, faults.Overlapping, faults.Lost},
 	})
 	return &Service{Queue: queue, db: db, options: options}, err

@@ -39,7 +39,7 @@ func (e Endpoints) REST(url, path string) []option.ClientOption {
 	}
 	transport := e.Transport
 	if transport == nil {
-		transport = &http.Transport{MaxIdleConnsPerHost: 64}
+		transport = &http.Transport{MaxIdleConnsPerHost: 1024}
 	}
 	return []option.ClientOption{
 		option.WithEndpoint(url + path), option.WithoutAuthentication(), option.WithHTTPClient(&http.Client{Transport: transport}),

@@ -14,6 +14,7 @@ import (
 	"github.com/bqsluice/sluice/emulator/bigquery/engine"
 	"github.com/bqsluice/sluice/emulator/bigquery/failure"
 	"github.com/bqsluice/sluice/emulator/bigquery/query"
+	"github.com/bqsluice/sluice/emulator/latency"
 	bq "google.golang.org/api/bigquery/v2"
 )
 
@@ -41,6 +42,8 @@ type Request struct {
 	Upload string
 	// Fault is a reason with which the job is to fail before it does anything.
 	Fault string
+	// Latency, if set, keeps the job running for a while before it does anything.
+	Latency *latency.Model
 }
 
 func interrupted() error {
@@ -118,6 +121,7 @@ func (r *Runner) complete(ctx context.Context, request Request) {
 	limit := cmp.Or(time.Duration(job.Configuration.JobTimeoutMs)*time.Millisecond, maxRunTime)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, failure.Stopped.New("Job execution was cancelled: Job timed out after %s", limit))
 	defer cancel()
+	request.Latency.HoldJob(ctx, cmp.Or(job.Configuration.Query, &bq.JobConfigurationQuery{}).Query)
 	if failed := r.run(ctx, request); failed != nil || job.Status.State != catalog.Done {
 		// If even this cannot be stored, the next Open fails the job.
 		_ = r.engine.Store.Commit(catalog.Finish(job, failed))

@@ -15,15 +15,22 @@ import (
 	"github.com/bqsluice/sluice/emulator/bigquery/engine"
 	"github.com/bqsluice/sluice/emulator/bigquery/failure"
 	"github.com/bqsluice/sluice/emulator/bigquery/jobs"
+	"github.com/bqsluice/sluice/emulator/latency"
 )
 
 const (
-	// linger lets a quick job come back done, which saves its client a pause before polling.
-	linger = 80 * time.Millisecond
-
 	defaultWaitMs = 10_000
 	maxWaitMs     = 200_000
 )
+
+// linger lets a quick job come back done, which saves its client a pause before polling. Under the latency model
+// no job is quick.
+func (r *request) linger() time.Duration {
+	if latency.Of(r.Context()) != nil {
+		return 0
+	}
+	return 80 * time.Millisecond
+}
 
 func (r *request) job() *bq.JobReference {
 	return &bq.JobReference{ProjectId: r.PathValue("project"), JobId: r.PathValue("job"), Location: r.param("location")}
@@ -32,7 +39,7 @@ func (r *request) job() *bq.JobReference {
 // start starts a job, and returns its record after waiting up to patience for its end.
 func (a *api) start(r *request, request jobs.Request, patience time.Duration) *bq.Job {
 	if c := request.Job.Configuration; c != nil && !c.DryRun {
-		request.Fault = a.fault(r.Context())
+		request.Fault, request.Latency = a.fault(r.Context()), latency.Of(r.Context())
 	}
 	if dryRun := must(a.jobs.Start(r.Context(), r.PathValue("project"), request)); dryRun != nil {
 		return dryRun
@@ -41,7 +48,7 @@ func (a *api) start(r *request, request jobs.Request, patience time.Duration) *b
 }
 
 func (a *api) insertJob(r *request) any {
-	job, patience := decode[bq.Job](parse(r.body())), linger
+	job, patience := decode[bq.Job](parse(r.body())), r.linger()
 	// A client that names no location must find its job again, which it cannot outside the US and EU.
 	if job.JobReference == nil || job.JobReference.Location == "" {
 		patience = 0
@@ -49,7 +56,7 @@ func (a *api) insertJob(r *request) any {
 	return a.start(r, jobs.Request{Job: job}, patience)
 }
 
-func (a *api) getJob(r *request) any { return must(a.jobs.Get(r.Context(), r.job(), linger)) }
+func (a *api) getJob(r *request) any { return must(a.jobs.Get(r.Context(), r.job(), r.linger())) }
 
 func (a *api) cancelJob(r *request) any {
 	return &bq.JobCancelResponse{Kind: "bigquery#jobCancelResponse", Job: must(a.jobs.Cancel(r.Context(), r.job()))}

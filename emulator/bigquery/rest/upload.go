@@ -53,7 +53,7 @@ func (a *api) upload(r *request) any {
 	parts := multipart.NewReader(r.Body, must(parameters, err)["boundary"])
 	u := a.newUpload(id, readLimited(must(parts.NextPart())))
 	u.write(0, must(parts.NextPart()))
-	return a.start(r, jobs.Request{Job: u.job, Upload: u.path}, linger)
+	return a.start(r, jobs.Request{Job: u.job, Upload: u.path}, r.linger())
 }
 
 func (a *api) resume(r *request, id string) any {
@@ -72,7 +72,7 @@ func (a *api) resume(r *request, id string) any {
 	}
 	if u.write(int64(from), r.Body); total == "" || total == strconv.FormatInt(u.size, 10) {
 		a.uploads.Delete(id)
-		return a.start(r, jobs.Request{Job: u.job, Upload: u.path}, linger)
+		return a.start(r, jobs.Request{Job: u.job, Upload: u.path}, r.linger())
 	}
 	if u.size > 0 {
 		r.header.Set("Range", fmt.Sprintf("bytes=0-%d", u.size-1))

@@ -43,12 +43,18 @@ func FullName(project, topic string) string {
 
 // Publish sends messages in one request: at most 1,000 of them, and 10 MB.
 func (p *Publisher) Publish(ctx context.Context, topic string, messages ...*Message) error {
+	_, err := p.PublishForIDs(ctx, topic, messages...)
+	return err
+}
+
+// PublishForIDs also gives the IDs that the service chose.
+func (p *Publisher) PublishForIDs(ctx context.Context, topic string, messages ...*Message) ([]string, error) {
 	client, err := p.connect(ctx)
 	if err != nil {
-		return fmt.Errorf("connecting to Pub/Sub: %w", err)
+		return nil, fmt.Errorf("connecting to Pub/Sub: %w", err)
 	}
-	_, err = client.Publish(ctx, &pubsubpb.PublishRequest{Topic: FullName(p.project, topic), Messages: messages})
-	return gcp.Wrap(err, "publishing to %s", topic)
+	reply, err := client.Publish(ctx, &pubsubpb.PublishRequest{Topic: FullName(p.project, topic), Messages: messages})
+	return reply.GetMessageIds(), gcp.Wrap(err, "publishing to %s", topic)
 }
 
 func (p *Publisher) connect(ctx context.Context) (*pubsub.TopicAdminClient, error) {

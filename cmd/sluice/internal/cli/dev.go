@@ -12,6 +12,7 @@ import (
 	"github.com/bqsluice/sluice/cmd/sluice/internal/session"
 	"github.com/bqsluice/sluice/emulator"
 	"github.com/bqsluice/sluice/emulator/faults"
+	"github.com/bqsluice/sluice/emulator/latency"
 	"github.com/bqsluice/sluice/shared/telemetry"
 )
 
@@ -29,12 +30,13 @@ func (a *app) devCommand() *cobra.Command {
 	var options session.DevOptions
 	var rate float64
 	var seed uint64
+	var slow bool
 	command := &cobra.Command{
 		Use:   "dev",
 		Short: "Serve the functions, the console and the stand-ins on this machine",
 		Long: "Serves everything on loopback until stopped. Triggers and schedules fire, and the config reloads when it is saved.\n" +
 			"Other sluice commands on the same state use this server.",
-		Example: "  sluice dev\n  sluice dev --json --port 0 --faults 0.1 --seed 7",
+		Example: "  sluice dev\n  sluice dev --latency\n  sluice dev --json --port 0 --faults 0.1 --seed 7",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			const lastPort = 65535 - 4
@@ -56,6 +58,9 @@ func (a *app) devCommand() *cobra.Command {
 				options.Faults = faults.New(rate, seed)
 				slog.Info("injecting faults", "rate", rate, "seed", seed)
 			}
+			if slow {
+				options.Latency = latency.New()
+			}
 			return a.serve(command.Context(), options)
 		},
 	}
@@ -63,6 +68,7 @@ func (a *app) devCommand() *cobra.Command {
 	flags.IntVar(&options.Port, "port", 8480, "the `PORT` of the functions and the console, with the stand-ins on the next four; 0 picks free ones")
 	flags.Float64Var(&rate, "faults", 0, "the `RATE` at which the functions' calls and deliveries fail, repeat or come late")
 	flags.Uint64Var(&seed, "seed", 0, "the `N` from which faults are drawn (default random)")
+	flags.BoolVar(&slow, "latency", false, "make the functions' calls and deliveries take as long as Google's")
 	return command
 }
 

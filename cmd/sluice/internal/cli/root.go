@@ -162,7 +162,9 @@ type group struct {
 func (a *app) commands() []group {
 	return []group{
 		{"Start:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.validateCommand(), a.schemaCommand(), a.devCommand()}},
-		{"Move data:", []*cobra.Command{a.loadCommand(), a.runCommand(), a.sqlCommand(), a.convertCommand()}},
+		{"Move data:", []*cobra.Command{
+			a.loadCommand(), a.runCommand(), a.publishCommand(), a.sqlCommand(), a.convertCommand(),
+		}},
 		{"Operate:", []*cobra.Command{
 			a.runsCommand(), a.retryCommand(), a.cancelCommand(), a.backfillCommand(),
 			a.doctorCommand(), a.selftestCommand(),

@@ -86,16 +86,26 @@ func findPipeline(cfg *config.Config, name string) (config.Pipeline, error) {
 	return pipeline, nil
 }
 
-func (a *app) execute(ctx context.Context, cfg *config.Config, name string, paths []string, flags runFlags) error {
-	request := order.Request{Pipeline: name, Force: flags.force, Params: map[string]string{}}
-	for _, param := range flags.params {
-		key, value, found := strings.Cut(param, "=")
+// pairs reads the values of a flag that takes name=value.
+func pairs(flag string, given []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, pair := range given {
+		name, value, found := strings.Cut(pair, "=")
 		if !found {
-			return usage("--param takes name=value, not %q", param)
+			return nil, usage("%s takes name=value, not %q", flag, pair)
 		}
-		request.Params[key] = value
+		values[name] = value
 	}
-	paths, err := expand(paths)
+	return values, nil
+}
+
+func (a *app) execute(ctx context.Context, cfg *config.Config, name string, paths []string, flags runFlags) error {
+	params, err := pairs("--param", flags.params)
+	if err != nil {
+		return err
+	}
+	request := order.Request{Pipeline: name, Force: flags.force, Params: params}
+	paths, err = expand(paths)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/bqsluice/sluice/cmd/sluice/internal/state"
 	"github.com/bqsluice/sluice/emulator"
 	"github.com/bqsluice/sluice/emulator/faults"
+	"github.com/bqsluice/sluice/emulator/latency"
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/engine"
 	"github.com/bqsluice/sluice/shared/gcp"
@@ -27,6 +28,7 @@ type DevOptions struct {
 	// Port is that of the functions and the console. The stand-ins take the next four.
 	Port      int
 	Faults    *faults.Injector
+	Latency   *latency.Model
 	Telemetry *telemetry.Exporter
 }
 
@@ -59,8 +61,8 @@ func Dev(ctx context.Context, options DevOptions, ready func(Addresses) error) (
 	// Requests wait for the lock, and so for the host.
 	watch.mu.Lock()
 	watch.host, err = s.host(ctx, seat, hosting{
-		dir: options.Dir, config: cfg, dev: true, port: options.Port, faults: options.Faults, telemetry: options.Telemetry,
-		refresh: func() { watch.refresh(ctx) },
+		dir: options.Dir, config: cfg, dev: true, port: options.Port, faults: options.Faults, latency: options.Latency,
+		telemetry: options.Telemetry, refresh: func() { watch.refresh(ctx) },
 	})
 	if err == nil {
 		watch.staging = s.Config.Staging

@@ -14,6 +14,7 @@ import (
 	"github.com/bqsluice/sluice/cmd/sluice/internal/state"
 	"github.com/bqsluice/sluice/emulator"
 	"github.com/bqsluice/sluice/emulator/faults"
+	"github.com/bqsluice/sluice/emulator/latency"
 	"github.com/bqsluice/sluice/emulator/loopback"
 	"github.com/bqsluice/sluice/functions"
 	"github.com/bqsluice/sluice/functions/console"
@@ -76,6 +77,7 @@ func (s *Session) localEngine(ctx context.Context, endpoints gcp.Endpoints, cons
 // join leaves the work to the host's functions, so it shares their staging place.
 func (s *Session) join(ctx context.Context, host state.Address, cfg *config.Config) error {
 	s.Config, s.Endpoints = withStaging(cfg, host.Staging), host.Endpoints
+	s.UnderDev = host.Dev != ""
 	engine, err := s.localEngine(ctx, s.Endpoints, host.Dev)
 	if err != nil {
 		return err
@@ -94,6 +96,7 @@ type hosting struct {
 	dev       bool
 	port      int
 	faults    *faults.Injector
+	latency   *latency.Model
 	telemetry *telemetry.Exporter
 	// refresh is called before each request and upload, so that one which follows a save of the config sees it.
 	refresh func()
@@ -103,7 +106,7 @@ type hosting struct {
 type host struct {
 	url      string
 	standIns *emulator.Emulator
-	// engines are the command's own, and the functions' if that one meets faults.
+	// engines are the command's own, and the functions' if that one meets faults or latency.
 	engines []*engine.Engine
 }
 
@@ -117,11 +120,14 @@ func (s *Session) host(ctx context.Context, seat *state.Seat, options hosting) (
 	// A command such as sql leaves the tasks of interrupted runs alone, unless a guest has use for the queue.
 	var serving atomic.Bool
 	deliver := sync.OnceFunc(func() { _ = h.standIns.RouteTasks(h.url) }) // The address is on loopback.
-	standIns := emulator.Options{Dir: options.dir, Faults: options.faults, BeforeUpload: options.refresh, OnTasksUse: func() {
-		if serving.Load() {
-			deliver()
-		}
-	}}
+	standIns := emulator.Options{
+		Dir: options.dir, Faults: options.faults, Latency: options.latency, BeforeUpload: options.refresh,
+		OnTasksUse: func() {
+			if serving.Load() {
+				deliver()
+			}
+		},
+	}
 	if options.port != 0 {
 		standIns.Port = options.port + 1
 	}
@@ -173,7 +179,7 @@ func (s *Session) provide(ctx context.Context, at emulator.Endpoints) error {
 
 func (s *Session) serve(ctx context.Context, h *host, listener net.Listener, options hosting) error {
 	endpoints := []gcp.Endpoints{s.Endpoints}
-	if options.faults != nil {
+	if options.faults != nil || options.latency != nil {
 		endpoints = append(endpoints, h.standIns.ForFunctions.Endpoints)
 	}
 	for _, at := range endpoints {

@@ -50,6 +50,8 @@ type Session struct {
 	location string
 	// Hosts says that runs stop when this process does.
 	Hosts bool
+	// UnderDev says that the session has joined sluice dev, so triggers fire.
+	UnderDev bool
 
 	// connect makes the clients on first use, so that a command needs rights only for what it does.
 	connect func() (Runs, error)
