@@ -17,8 +17,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/xuri/excelize/v2"
 
-	"github.com/bqsluice/sluice/shared/data/rows"
-	"github.com/bqsluice/sluice/shared/format/formattest"
+	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
 
@@ -81,17 +80,17 @@ func TestPacked(t *testing.T) {
 
 func TestAFailedFetchIsNotTheFilesFault(t *testing.T) {
 	for name, text := range map[string]string{"plain": noise(80000), "gzip": gzipped(noise(80000)), "zip": zipped("a.csv", noise(200000))} {
-		for _, failure := range []error{io.EOF, io.ErrUnexpectedEOF, errors.New("reset")} {
+		for _, fault := range []error{io.EOF, io.ErrUnexpectedEOF, errors.New("reset")} {
 			file := input.Bytes(name, []byte(text))
 			file.Range = func(_ context.Context, offset, length int64) (io.ReadCloser, error) {
 				if middle := file.Size * 2 / 3; offset < middle && offset+length > middle {
-					return io.NopCloser(io.MultiReader(strings.NewReader(text[offset:middle]), iotest.ErrReader(failure))), nil
+					return io.NopCloser(io.MultiReader(strings.NewReader(text[offset:middle]), iotest.ErrReader(fault))), nil
 				}
 				return io.NopCloser(strings.NewReader(text[offset : offset+length])), nil
 			}
-			_, err := formattest.Describe(t.Context(), formattest.Job{Files: []input.File{file}})
-			if _, unreadable := errors.AsType[*rows.Unreadable](err); err == nil || unreadable || errors.Is(err, io.EOF) {
-				t.Errorf("%s, failing with %v: got %v", name, failure, err)
+			_, err := reading{Files: []input.File{file}}.run(t.Context())
+			if err == nil || failure.Final(err) || errors.Is(err, io.EOF) {
+				t.Errorf("%s, failing with %v: got %v", name, fault, err)
 			}
 		}
 	}

@@ -7,13 +7,11 @@ import (
 	"testing"
 
 	"github.com/bqsluice/sluice/shared/data/infer"
-	"github.com/bqsluice/sluice/shared/data/rows"
-	"github.com/bqsluice/sluice/shared/format/formattest"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
 
-func jobOf(text string, options input.Options) formattest.Job {
-	return formattest.Job{Files: []input.File{input.Bytes("a.csv", []byte(text))}, Options: options}
+func jobOf(text string, options input.Options) reading {
+	return reading{Files: []input.File{input.Bytes("a.csv", []byte(text))}, Options: options}
 }
 
 func TestHeader_RowsAreNeverTakenForTitles(t *testing.T) {
@@ -87,11 +85,11 @@ func TestEachDoubtNamesASettingThatSettlesIt(t *testing.T) {
 		{"id\tv\n\\N\tx\n", "from.nulls", settings{Nulls: []string{`\N`}}, 1},
 	} {
 		name := c.text[max(0, len(c.text)-60):]
-		_, err := formattest.Describe(t.Context(), jobOf(c.text, settings{}))
+		_, err := jobOf(c.text, settings{}).run(t.Context())
 		if !strings.Contains(fmt.Sprint(err), c.advice) {
 			t.Errorf("%q: got %v, want %q", name, err, c.advice)
 		}
-		if got, err := formattest.Describe(t.Context(), jobOf(c.text, c.options)); err != nil || got.Rows != c.rows {
+		if got, err := jobOf(c.text, c.options).run(t.Context()); err != nil || got.Rows != c.rows {
 			t.Errorf("%q, as advised: got %d rows, %v; want %d", name, got.Rows, err, c.rows)
 		}
 	}
@@ -130,7 +128,7 @@ func TestInferenceLosesNothing(t *testing.T) {
 		"2024-01-15 09:00-10:00": "STRING", "2024-01-15T09:00-10:00": "STRING", "2024-01-15T09:00-05:00": "TIMESTAMP",
 		"2024-01-15 09:00:00-10:00": "TIMESTAMP", "2024-01-15T03:00-05:00|2024-01-15T03:00:01-05:00": "TIMESTAMP",
 	} {
-		got, err := formattest.Describe(t.Context(), jobOf("v\n"+strings.ReplaceAll(values, "|", "\n"), input.Options{}))
+		got, err := jobOf("v\n"+strings.ReplaceAll(values, "|", "\n"), input.Options{}).run(t.Context())
 		if err != nil || got.Schema[0].TypeName() != want {
 			t.Errorf("%s: got %v, %v; want %s", values, got.Schema, err, want)
 		}
@@ -166,27 +164,12 @@ func TestJSONPastBigQuerysNestingIsABadRow(t *testing.T) {
 
 func TestNotesSayWhatWasDecided(t *testing.T) {
 	text := "Prices\n\nid;price;day;zip\n1;2,50;31/01/2024;0150\nprinted today\n\n"
-	got := must(formattest.Describe(t.Context(), jobOf(text, input.Options{SkipFooter: 1})))
+	got := must(jobOf(text, input.Options{SkipFooter: 1}).run(t.Context()))
 	want := []string{
 		"header on line 3", `delimiter ";"`, `decimal mark "," in price`, "date order dmy (day first) in day",
 		"zip kept as text: a leading zero or plus would be lost",
 	}
-	if !slices.Equal(got.Notes, want) || got.Layouts[0].PassedOver() != 2 {
-		t.Errorf("got %q, and %d lines passed over", got.Notes, got.Layouts[0].PassedOver())
-	}
-}
-
-func TestAJobThatGivesUpStopsReading(t *testing.T) {
-	job, heard := jobOf("a,b\n1,2\n"+strings.Repeat("1,2,3\n4,5\n", 100_000), input.Options{}), 0
-	job.OnBad = func(*rows.Bad) error { heard++; return nil }
-	job.GiveUp = func(bad int64) error {
-		if bad > 10 {
-			return fmt.Errorf("%d are too many", bad)
-		}
-		return nil
-	}
-	_, err := formattest.Describe(t.Context(), job)
-	if !strings.Contains(fmt.Sprint(err), "line 23: 11 are") || heard != 11 {
-		t.Errorf("got %v after %d bad rows", err, heard)
+	if !slices.Equal(got.Notes, want) || got.PassedOver != 2 {
+		t.Errorf("got %q, and %d lines passed over", got.Notes, got.PassedOver)
 	}
 }

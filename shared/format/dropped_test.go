@@ -3,18 +3,19 @@ package format_test
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"net/url"
 	"testing"
 	"testing/iotest"
 
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows"
-	"github.com/bqsluice/sluice/shared/data/schema"
+	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/format"
-	"github.com/bqsluice/sluice/shared/format/formattest"
 	"github.com/bqsluice/sluice/shared/format/input"
+	"github.com/bqsluice/sluice/shared/pipe/pipetest"
+	"github.com/bqsluice/sluice/shared/sink/folder"
 )
 
 // errDropped is what net/http gives when the server closes a connection without an answer.
@@ -52,9 +53,9 @@ func TestADroppedConnectionIsNeitherTheEndNorTheFilesFault(t *testing.T) {
 			t.Run(file.name+" "+how, func(t *testing.T) {
 				for doomed := 1; ; doomed++ {
 					flaky, requests := dropping(file.name, []byte(file.content), doomed, drop)
-					job := formattest.Job{Files: []input.File{flaky}, Options: file.options}
-					result, err := formattest.Describe(t.Context(), job)
-					if _, blamed := errors.AsType[*rows.Unreadable](err); blamed {
+					job := reading{Files: []input.File{flaky}, Options: file.options, Quiet: true}
+					result, err := job.run(t.Context())
+					if failure.Final(err) {
 						t.Fatalf("request %d: the file is blamed: %v", doomed, err)
 					}
 					if err == nil && result.Rows != count {
@@ -88,16 +89,12 @@ func dropping(name string, content []byte, doomed int, drop func([]byte) (io.Rea
 
 // converted gives a CSV text in the format of a file's name.
 func converted(t *testing.T, text, name string) string {
-	var out bytes.Buffer
-	var writer rows.Writer
-	options, _ := format.OutputFor(name)
-	job := formattest.Job{Files: []input.File{input.Bytes("in.csv", []byte(text))}}
-	must(formattest.Scan(t.Context(), job, func(columns schema.Schema) (func(rows.Batch) error, error) {
-		writer = must(format.NewWriter(&out, columns, options))
-		return func(batch rows.Batch) error { return writer.Write(batch.Record) }, nil
-	}))
-	must(0, writer.Close())
-	return out.String()
+	b := pipetest.New(t)
+	b.Put("in/a.csv", text)
+	options := must(format.OutputFor(name))
+	to := folder.Sink{Store: b.Store, To: config.To{Format: options.Format, Compression: options.Compression}}
+	seal := must(b.Pipe(config.Pipeline{}, to).Run(t.Context()))
+	return b.Get(seal.Manifest.Staged[0].Object.URI)
 }
 
 func TestASummaryReachesTheEndOnlyOnceAllIsRead(t *testing.T) {

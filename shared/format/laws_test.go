@@ -1,7 +1,6 @@
 package format_test
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -11,11 +10,10 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows"
-	"github.com/bqsluice/sluice/shared/data/rows/rowstest"
 	"github.com/bqsluice/sluice/shared/data/schema"
-	"github.com/bqsluice/sluice/shared/format/formattest"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
 
@@ -102,22 +100,13 @@ func TestLaw_EveryLineIsAccountedFor(t *testing.T) {
 		r := rand.New(rand.NewPCG(uint64(seed), 5))
 		m := randomMessy(r)
 		job := jobOf(m.save(r), input.Options{SkipFooter: m.footer})
-		var met string
-		job.OnBad = func(bad *rows.Bad) error {
-			if strings.Contains(bad.Reason, "starts with a title") {
-				return &rows.Unreadable{Reason: bad.Reason} // Every row is bad, and says what to set.
-			}
-			met += bad.Raw
-			return nil
-		}
-		got, err := formattest.Scan(t.Context(), job, func(columns schema.Schema) (func(rows.Batch) error, error) {
-			return func(batch rows.Batch) error {
-				met += strings.Join(rowstest.Lines(columns, batch.Record), "")
-				return nil
-			}, nil
-		})
-		doubt, asks := errors.AsType[*rows.Unreadable](err)
-		if asks && !m.ordinary && strings.Contains(doubt.Reason, "from.") {
+		job.Policy = config.PolicyReject
+		got, err := job.run(t.Context())
+		met := got.text()
+		asks := err != nil && strings.Contains(err.Error(), "from.")
+		// Every row may be bad, and say what to set.
+		asks = asks || slices.ContainsFunc(got.Bad, blamesTitle)
+		if asks && !m.ordinary {
 			continue
 		}
 		if err != nil || m.ordinary && got.Rejected > 0 {
@@ -125,7 +114,7 @@ func TestLaw_EveryLineIsAccountedFor(t *testing.T) {
 			continue
 		}
 		filled := len(slices.DeleteFunc(slices.Clone(m.lines), func(line []string) bool { return line == nil }))
-		if counted := 1 + got.Rows + got.Rejected + got.Layouts[0].PassedOver(); counted != int64(filled) {
+		if counted := 1 + got.Rows + got.Rejected + got.PassedOver; counted != int64(filled) {
 			t.Errorf("seed %d: %d of %d lines are counted", seed, counted, filled)
 		}
 		for row := range m.rows {
@@ -136,6 +125,8 @@ func TestLaw_EveryLineIsAccountedFor(t *testing.T) {
 		}
 	}
 }
+
+func blamesTitle(bad rows.Bad) bool { return strings.Contains(bad.Reason, "starts with a title") }
 
 func randomKeys(r *rand.Rand) []string {
 	spellings := strings.Fields("%d %d.5 -%d %d.50 %d.0 0%d +%d %de0 %d.0e0 %d,000 %d000 %d.000")
@@ -158,8 +149,8 @@ func TestLaw_DistinctKeysStayDistinct(t *testing.T) {
 				text += fmt.Sprintf("%q%sk%s\n", spelled, delimiter, strings.ReplaceAll(spelled, ",", "c"))
 			}
 			job := jobOf(text, input.Options{Locale: infer.Locale{Decimal: pick(r, ".", ",")}})
-			job.Want.Members, job.OnBad = []infer.Target{key}, func(*rows.Bad) error { return nil }
-			result := must(formattest.Describe(t.Context(), job))
+			job.Want.Members, job.Policy = []infer.Target{key}, config.PolicyDiscard
+			result := must(job.run(t.Context()))
 			if day == 0 && result.Rejected > 0 {
 				t.Errorf("seed %d: a new table refuses a key of %q", seed, text)
 			}

@@ -10,11 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/infer"
-	"github.com/bqsluice/sluice/shared/data/rows"
-	"github.com/bqsluice/sluice/shared/data/rows/rowstest"
 	"github.com/bqsluice/sluice/shared/data/schema"
-	"github.com/bqsluice/sluice/shared/format/formattest"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
 
@@ -25,19 +23,10 @@ func decodeJSON(text string) (value any) {
 	return value
 }
 
-func readDecoded(t *testing.T, job formattest.Job) (decoded []any) {
+func readDecoded(t *testing.T, job reading) (decoded []any) {
 	t.Helper()
-	_, err := formattest.Scan(t.Context(), job, func(columns schema.Schema) (func(rows.Batch) error, error) {
-		decoded = nil
-		return func(batch rows.Batch) error {
-			for _, line := range rowstest.Lines(columns, batch.Record) {
-				decoded = append(decoded, decodeJSON(line))
-			}
-			return nil
-		}, nil
-	})
-	if err != nil {
-		t.Fatal(err)
+	for _, line := range must(job.run(t.Context())).Lines {
+		decoded = append(decoded, decodeJSON(line))
 	}
 	return decoded
 }
@@ -115,7 +104,7 @@ func TestJSON_KeepsEveryValueThatTheStandardLibraryWrites(t *testing.T) {
 		if seed%3 == 0 {
 			text = must(json.MarshalIndent(table, "", "\t"))
 		}
-		got := readDecoded(t, formattest.Job{Files: []input.File{input.Bytes("a.json", text)}})
+		got := readDecoded(t, reading{Files: []input.File{input.Bytes("a.json", text)}})
 		if len(got) != len(table) {
 			t.Fatalf("seed %d: got %d rows of %d", seed, len(got), len(table))
 		}
@@ -143,7 +132,7 @@ func TestDelimited_KeepsEveryTextThatTheStandardLibraryWrites(t *testing.T) {
 		}
 		must(0, w.WriteAll(table))
 		want := infer.TargetOf(must(schema.ParseType("STRUCT<a STRING, b STRING>")))
-		got := readDecoded(t, formattest.Job{Files: []input.File{input.Bytes("a.csv", text.Bytes())}, Want: want})
+		got := readDecoded(t, reading{Files: []input.File{input.Bytes("a.csv", text.Bytes())}, Want: want})
 		if len(got) != len(table)-1 {
 			t.Fatalf("seed %d: got %d rows of %d", seed, len(got), len(table)-1)
 		}
@@ -165,7 +154,7 @@ func TestJSON_AKeyThatWholeBatchesLackIsNullThere(t *testing.T) {
 		}
 		text.WriteString("}\n")
 	}
-	job := formattest.Job{Files: []input.File{input.Bytes("a.jsonl", []byte(text.String()))}}
+	job := reading{Files: []input.File{input.Bytes("a.jsonl", []byte(text.String()))}}
 	got, _, err := readSplit(t, job, 3<<40)
 	for id, line := range got[:count] {
 		want := `"n":null,"s":null,"o":null,"list":[]}`
@@ -176,9 +165,8 @@ func TestJSON_AKeyThatWholeBatchesLackIsNullThere(t *testing.T) {
 			t.Fatalf("row %d is %s; %v", id, line, err)
 		}
 	}
-	rejected := 0
-	job.Want, job.OnBad = targetFor(t, "n INT64 NOT NULL", nil), func(*rows.Bad) error { rejected++; return nil }
-	if kept := readDecoded(t, job); len(kept) != 3 || rejected != count-3 {
-		t.Errorf("a required key: %d rows are kept and %d rejected", len(kept), rejected)
+	job.Want, job.Policy = targetFor(t, "n INT64 NOT NULL", nil), config.PolicyDiscard
+	if got := must(job.run(t.Context())); got.Rows != 3 || got.Rejected != count-3 {
+		t.Errorf("a required key: %d rows are kept and %d rejected", got.Rows, got.Rejected)
 	}
 }

@@ -9,8 +9,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
-	"github.com/bqsluice/sluice/shared/data/rows"
-	"github.com/bqsluice/sluice/shared/format/formattest"
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
 
@@ -48,14 +47,14 @@ func BenchmarkReadText(b *testing.B) {
 		{name: "xlsx", text: book},
 	} {
 		b.Run(e.name, func(b *testing.B) {
-			job := formattest.Job{
+			job := reading{
 				Files: []input.File{input.Bytes("a", []byte(e.text))}, Options: e.options, Want: targetFor(b, e.table, nil),
-				OnBad: func(*rows.Bad) error { return nil },
+				Policy: config.PolicyDiscard, Quiet: true,
 			}
 			b.SetBytes(int64(len(e.text)))
 			b.ReportAllocs()
 			for b.Loop() {
-				must(formattest.Describe(b.Context(), job))
+				must(job.run(b.Context()))
 			}
 		})
 	}

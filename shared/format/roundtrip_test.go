@@ -10,7 +10,6 @@ import (
 	"github.com/bqsluice/sluice/shared/data/rows/rowstest"
 	"github.com/bqsluice/sluice/shared/data/schema"
 	"github.com/bqsluice/sluice/shared/format"
-	"github.com/bqsluice/sluice/shared/format/formattest"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
 
@@ -30,22 +29,15 @@ func TestWhatIsWrittenReadsBackIntoTheSameTable(t *testing.T) {
 				columns := rowstest.Schema(r, 2)
 				records, want := rowstest.Batches(r, columns, 2)
 				data := rowstest.Write(t, func(out io.Writer) (rows.Writer, error) { return format.NewWriter(out, columns, options) }, records...)
-				job := formattest.Job{
+				job := reading{
 					Files: []input.File{input.Bytes(name, data)}, Options: input.Options{KeepEmptyRows: true},
-					Want: infer.Target{Members: targetsOf(columns)}, OnBad: rows.Stop,
+					Want: infer.Target{Members: targetsOf(columns)},
 				}
-				var got []string
-				_, err := formattest.Scan(t.Context(), job, func(read schema.Schema) (func(rows.Batch) error, error) {
-					got = nil
-					return func(batch rows.Batch) error {
-						got = append(got, rowstest.Lines(read, batch.Record)...)
-						return nil
-					}, nil
-				})
+				got, err := job.run(t.Context())
 				if err != nil {
 					t.Fatalf("seed %d: %v", seed, err)
 				}
-				rowstest.Same(t, got, want)
+				rowstest.Same(t, got.Lines, want)
 			}
 		})
 	}

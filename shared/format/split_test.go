@@ -11,11 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/data/rows/rowstest"
 	"github.com/bqsluice/sluice/shared/format"
-	"github.com/bqsluice/sluice/shared/format/formattest"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
 
@@ -57,7 +57,7 @@ func readShard(t testing.TB, request input.Request) (s shard) {
 }
 
 // readSplit reads a file as a run does. It gives its rows, good and bad, and how many slices guessed their start wrongly.
-func readSplit(t testing.TB, job formattest.Job, sliceSize int64) (lines []string, misses int, err error) {
+func readSplit(t testing.TB, job reading, sliceSize int64) (lines []string, misses int, err error) {
 	t.Helper()
 	layout, sample, err := format.Probe(t.Context(), job.Files[0], job.Options, sliceSize)
 	if err != nil {
@@ -110,7 +110,7 @@ func readSplit(t testing.TB, job formattest.Job, sliceSize int64) (lines []strin
 	return lines, misses, nil
 }
 
-func checkSplit(t *testing.T, job formattest.Job, sliceSize int64) (misses int) {
+func checkSplit(t *testing.T, job reading, sliceSize int64) (misses int) {
 	t.Helper()
 	want, _, wantErr := readSplit(t, job, 3<<40)
 	got, misses, err := readSplit(t, job, sliceSize)
@@ -197,7 +197,7 @@ func TestAnySplitGivesTheRowsOfTheWholeFile(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(uint64(seed), 0))
 			text := pick(r, randomCSV, randomJSON)(r)
-			job := formattest.Job{
+			job := reading{
 				Files: []input.File{input.Bytes("a", []byte(text))}, Want: randomWant(t, uint8(r.Uint32())),
 				Options: input.Options{SkipFooter: pick(r, 0, 0, 0, 2), KeepEmptyRows: r.IntN(4) == 0},
 			}
@@ -216,8 +216,8 @@ func TestAnySplitGivesTheRowsOfTheWholeFile(t *testing.T) {
 
 func TestAKeyKeepsItsShapeWhenALaterOneClaimsItsColumn(t *testing.T) {
 	text := strings.Repeat(`{"A":[2.5]}`+"\n", 30_000) + `{"a":1,"A":[]}`
-	job := formattest.Job{Files: []input.File{input.Bytes("a.json", []byte(text))}, Want: targetFor(t, "a INT64", nil), OnBad: func(*rows.Bad) error { return nil }}
-	if got := must(formattest.Describe(t.Context(), job)); got.Rejected > 0 || got.Schema[0].TypeName() != "ARRAY<NUMERIC>" {
+	job := reading{Files: []input.File{input.Bytes("a.json", []byte(text))}, Want: targetFor(t, "a INT64", nil), Policy: config.PolicyDiscard}
+	if got := must(job.run(t.Context())); got.Rejected > 0 || got.Schema[0].TypeName() != "ARRAY<NUMERIC>" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -242,7 +242,7 @@ func TestSlicesFarIntoAFileFindTheirFirstRow(t *testing.T) {
 		for n := 0; len(text) < 330_000; n++ {
 			text = fmt.Appendf(text, "%d,%s\r\n", n, values[n%len(values)])
 		}
-		if misses := checkSplit(t, formattest.Job{Files: []input.File{input.Bytes(name, text)}}, 21000); misses > 0 {
+		if misses := checkSplit(t, reading{Files: []input.File{input.Bytes(name, text)}}, 21000); misses > 0 {
 			t.Errorf("%s: %d slices guessed wrongly", name, misses)
 		}
 	}
@@ -254,7 +254,7 @@ func fuzzSplits(f *testing.F, name string, options input.Options, generate func(
 		f.Add(text[:strings.LastIndexByte(text[:min(len(text), 200)], '\n')+1], uint8(7*seed), uint8(5*seed))
 	}
 	f.Fuzz(func(t *testing.T, text string, sliceSize, choice uint8) {
-		job := formattest.Job{Files: []input.File{input.Bytes(name, []byte(text))}, Options: options, Want: randomWant(t, choice)}
+		job := reading{Files: []input.File{input.Bytes(name, []byte(text))}, Options: options, Want: randomWant(t, choice)}
 		checkSplit(t, job, 1+int64(sliceSize)+int64(len(text)/8))
 	})
 }
@@ -269,7 +269,7 @@ func FuzzHive(f *testing.F) {
 func FuzzSheet(f *testing.F) {
 	f.Add(`<c r="A2" s="1"><f>1</f><v>45000.5</v></c></row><row r="4"><c t="inlineStr"><is><t>a&amp;_x000A_</t></is></c><c t='b'><v>1</v></c>`)
 	f.Fuzz(func(t *testing.T, cells string) {
-		_, _, err := readSplit(t, formattest.Job{Files: []input.File{input.Bytes("a.xlsx", []byte(bareWorkbook(cells)))}}, 3)
+		_, _, err := readSplit(t, reading{Files: []input.File{input.Bytes("a.xlsx", []byte(bareWorkbook(cells)))}}, 3)
 		if _, unreadable := errors.AsType[*rows.Unreadable](err); err != nil && !unreadable {
 			t.Fatal(err)
 		}
@@ -284,8 +284,8 @@ func FuzzJSONRow(f *testing.F) {
 			return // Sluice takes NaN and Infinity, and refuses half a character.
 		}
 		text := `[{"v":` + value + "}]"
-		job := formattest.Job{Files: []input.File{input.Bytes("a.json", []byte(text))}, Want: targetFor(t, "v JSON", nil)}
-		_, err := formattest.Describe(t.Context(), job)
+		job := reading{Files: []input.File{input.Bytes("a.json", []byte(text))}, Want: targetFor(t, "v JSON", nil)}
+		_, err := job.run(t.Context())
 		if valid := json.Valid([]byte(value)) && strings.ToValidUTF8(value, "") == value; valid && err != nil && len(value) < 1000 ||
 			!json.Valid([]byte(text)) && err == nil && !strings.Contains(value, "]") {
 			t.Fatalf("%s: %v", text, err)

@@ -10,11 +10,9 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/infer"
-	"github.com/bqsluice/sluice/shared/data/rows"
-	"github.com/bqsluice/sluice/shared/data/rows/rowstest"
 	"github.com/bqsluice/sluice/shared/data/schema"
-	"github.com/bqsluice/sluice/shared/format/formattest"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
 
@@ -30,24 +28,19 @@ type example struct {
 }
 
 // describe spells a job's columns, and then each row's values, with a bad row as its line and column.
-func describe(job formattest.Job) (string, error) {
+func describe(j reading) (string, error) {
+	j.Policy = config.PolicyReject
+	result, err := j.run(context.Background())
 	var lines, bad []string
-	job.OnBad = func(b *rows.Bad) error {
+	for _, b := range result.Bad {
 		bad = append(bad, strings.TrimSpace(fmt.Sprintf("bad %d %s", b.Line, b.Column)))
-		return nil
 	}
-	result, err := formattest.Scan(context.Background(), job, func(columns schema.Schema) (func(rows.Batch) error, error) {
-		lines = nil
-		return func(batch rows.Batch) error {
-			for _, line := range rowstest.Lines(columns, batch.Record) {
-				for _, name := range columns.Names() {
-					line = strings.Replace(line, `"`+name+`":`, "", 1)
-				}
-				lines = append(lines, line[1:len(line)-1])
-			}
-			return nil
-		}, nil
-	})
+	for _, line := range result.Lines {
+		for _, name := range result.Schema.Names() {
+			line = strings.Replace(line, `"`+name+`":`, "", 1)
+		}
+		lines = append(lines, line[1:len(line)-1])
+	}
 	columns := strings.TrimPrefix(schema.Field{Type: schema.Struct, Fields: result.Schema}.TypeName(), "STRUCT<")
 	return strings.Join(append(append([]string{columns[:len(columns)-1]}, lines...), bad...), " | "), err
 }
@@ -78,7 +71,7 @@ func targetFor(t testing.TB, table string, adjust func(*infer.Target)) (want inf
 func check(t *testing.T, examples ...example) {
 	t.Helper()
 	for _, e := range examples {
-		got, err := describe(formattest.Job{
+		got, err := describe(reading{
 			Files: []input.File{input.Bytes(e.name, []byte(e.text))}, Options: e.options, Want: targetFor(t, e.table, e.adjust),
 		})
 		parts, refused := strings.CutPrefix(e.want, "!")
@@ -260,7 +253,7 @@ func TestScan_ALateValueDecidesEveryRow(t *testing.T) {
 		{`03/04/2024,"1,234",x`, `04/13/2024,"1,5",x`, "a DATE, b NUMERIC", `a DATE, b NUMERIC, c STRING | "2024-03-04","1.234","x" | `},
 	} {
 		text := "a,b,c\n" + strings.Repeat(c.early+"\n", 3*count) + c.late + "\n"
-		got, err := describe(formattest.Job{Files: []input.File{input.Bytes("a.csv", []byte(text))}, Want: targetFor(t, c.table, nil)})
+		got, err := describe(reading{Files: []input.File{input.Bytes("a.csv", []byte(text))}, Want: targetFor(t, c.table, nil)})
 		if err != nil || !strings.HasPrefix(got, c.want) || strings.Count(got, "|") != 3*count+1 {
 			t.Errorf("%s then %s: got %.100s, %v; want %s", c.early, c.late, got, err, c.want)
 		}
@@ -268,7 +261,7 @@ func TestScan_ALateValueDecidesEveryRow(t *testing.T) {
 }
 
 func TestScan_FilesMatchByName(t *testing.T) {
-	got, err := describe(formattest.Job{Files: []input.File{
+	got, err := describe(reading{Files: []input.File{
 		input.Bytes("a.csv", []byte("first,last,pay\nAnn,Lee,\"1,234.5\"\n")),
 		input.Bytes("b.csv", []byte("Last;First;age;Pay\nKim;Bo;30;1,5\n")),
 		input.Bytes("c", []byte(`{"AGE":4,"pay":1.234}`)),
@@ -330,7 +323,7 @@ func TestJSON(t *testing.T) {
 		example{table: "r STRUCT<a INT64>", text: `{"r":{"b":"y","A":1}}`, want: `r STRUCT<a INT64, b STRING> | {"a":1,"b":"y"}`},
 		example{table: "r STRUCT<a INT64>", adjust: func(t *infer.Target) { t.Closed = true }, text: `{"x":[1],"r":{"b":"y"}}`, want: `r STRUCT<a INT64> | {"a":null}`},
 	)
-	if got, err := describe(formattest.Job{Files: []input.File{input.Bytes("map", keys.Bytes())}}); err != nil || !strings.HasPrefix(got, `m JSON | {"k0":1} | `) {
+	if got, err := describe(reading{Files: []input.File{input.Bytes("map", keys.Bytes())}}); err != nil || !strings.HasPrefix(got, `m JSON | {"k0":1} | `) {
 		t.Errorf("objects used as maps: got %.80s, %v", got, err)
 	}
 }
