@@ -22,6 +22,7 @@ func (c checker) checkFiles() {
 		"from.quote", "must differ from the delimiter")
 	c.only(!hive && !from.Header.Absent && len(from.Header.Names) == 0,
 		"to a file with a header; from.skip_rows passes over one whose names are not wanted", "from.header_rows")
+	c.checkFeed()
 }
 
 func (c checker) checkQuery(section string, q Query) {

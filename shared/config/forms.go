@@ -17,6 +17,7 @@ import (
 
 	"github.com/bqsluice/sluice/shared/config/pattern"
 	"github.com/bqsluice/sluice/shared/data/schema"
+	"github.com/bqsluice/sluice/shared/format/charset"
 )
 
 var (
@@ -65,6 +66,15 @@ func checkForm(form, text string) (string, error) {
 		_, err := htmlindex.Get(text)
 		known := err == nil || slices.Contains([]string{"utf-8-sig", "utf-8-bom"}, strings.ToLower(text))
 		return text, unless(known, "%q is not an encoding such as utf-8, windows-1252, iso-8859-2 or shift_jis", text)
+	case "input_encoding":
+		_, known := charset.Name(text)
+		return text, unless(known, "%q is not an encoding such as utf-8, windows-1252, shift_jis or ibm037", text)
+	case "place":
+		_, last := Field{At: text}.Places()
+		return text, unless(last > 0, "expected the first and last character, counted from 1, as in 11-16")
+	case "regex":
+		_, err := regexp.Compile(text)
+		return text, err
 	case "decimal":
 		return text, unless(text == "." || text == ",", `the decimal mark is "." or ","`)
 	case "delimiter":

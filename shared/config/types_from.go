@@ -1,6 +1,10 @@
 package config
 
-import "time"
+import (
+	"strconv"
+	"strings"
+	"time"
+)
 
 // From describes a pipeline's input: files for write, export and lookup, BigQuery for read.
 type From struct {
@@ -14,8 +18,8 @@ type From struct {
 
 // Files says how input files are read. Each setting is found from the file unless given.
 type Files struct {
-	// Format is csv, json, parquet, avro, orc, xlsx or hive_text.
-	Format string `json:"format,omitzero" yaml:"format" enum:"csv,json,parquet,avro,orc,xlsx,hive_text" aliases:"jsonl:json,ndjson:json,tsv:csv,excel:xlsx"`
+	// Format is csv, json, fixed, parquet, avro, orc, xlsx or hive_text.
+	Format string `json:"format,omitzero" yaml:"format" enum:"csv,json,fixed,parquet,avro,orc,xlsx,hive_text" aliases:"jsonl:json,ndjson:json,tsv:csv,excel:xlsx"`
 	// Delimiter separates fields.
 	Delimiter string `json:"delimiter,omitzero" yaml:"delimiter" form:"delimiter"`
 	// Quote is the quoting character, or empty for none.
@@ -32,8 +36,8 @@ type Files struct {
 	SkipRows int `json:"skip_rows,omitzero" yaml:"skip_rows"`
 	// SkipFooter is how many rows at the end are not data. With 0, a last row of totals is data.
 	SkipFooter *int `json:"skip_footer,omitzero" yaml:"skip_footer"`
-	// Encoding is that of text which is neither UTF-8 nor UTF-16 with a BOM, such as windows-1252.
-	Encoding string `json:"encoding,omitzero" yaml:"encoding" form:"encoding"`
+	// Encoding is that of text which is neither UTF-8 nor UTF-16 with a BOM, such as windows-1252 or ibm037.
+	Encoding string `json:"encoding,omitzero" yaml:"encoding" form:"input_encoding"`
 	// Nulls are further spellings of NULL. In quotes they stay text, in a column of text.
 	Nulls []string `json:"nulls,omitzero" yaml:"nulls"`
 	// Decimal is the decimal mark, "." or ",".
@@ -42,12 +46,58 @@ type Files struct {
 	DateOrder string `json:"date_order,omitzero" yaml:"date_order" enum:"dmy,mdy"`
 	// Timezone is the zone of timestamps that have no offset (UTC).
 	Timezone string `json:"timezone,omitzero" yaml:"timezone" form:"zone"`
-	// Sheet names the sheet of a workbook.
+	// Sheet names the sheet of a workbook, or several by a glob.
 	Sheet string `json:"sheet,omitzero" yaml:"sheet"`
+	// Members is a glob of the files to read in a zip or tar archive.
+	Members string `json:"members,omitzero" yaml:"members"`
+	// Records is the path of the rows in a JSON document, such as result.data.
+	Records string `json:"records,omitzero" yaml:"records"`
+	// Fields are the columns of fixed-width text, by name.
+	Fields Fields `json:"fields,omitzero" yaml:"fields"`
+	// RecordLength is how many bytes each row of fixed-width text has, if there are no line ends.
+	RecordLength int `json:"record_length,omitzero" yaml:"record_length" form:"positive"`
+	// Trailer is a regular expression that the last line must match. Its group, if any, is the count of rows.
+	Trailer string `json:"trailer,omitzero" yaml:"trailer" form:"regex"`
+	// Control finds the count of rows in a file of the same archive, or among a marker's files.
+	Control *Control `json:"control,omitzero" yaml:"control"`
 	// KeepEmptyRows reads an empty row as NULLs.
 	KeepEmptyRows bool `json:"keep_empty_rows,omitzero" yaml:"keep_empty_rows"`
 	// Folder is the gs:// folder that an export or a mirror follows.
 	Folder string `json:"folder,omitzero" yaml:"folder" form:"folder"`
+}
+
+// Fields are the columns of fixed-width text, in order.
+type Fields []Field
+
+// Field is a column of fixed-width text. Its place alone stands for it.
+type Field struct {
+	Name string `json:"name" yaml:"-" role:"key"`
+	// At is its first and last character, counted from 1, as in 11-16.
+	At string `json:"at,omitzero" yaml:"at" form:"place" role:"alone"`
+	// Scale makes it a number with so many implied decimals.
+	Scale *int `json:"scale,omitzero" yaml:"scale"`
+}
+
+// Places gives the field's first and last character, or zeros if At is not of that form.
+func (f Field) Places() (first, last int) {
+	from, to, isRange := strings.Cut(f.At, "-")
+	if !isRange {
+		to = from
+	}
+	first, notFirst := strconv.Atoi(strings.TrimSpace(from))
+	last, notLast := strconv.Atoi(strings.TrimSpace(to))
+	if notFirst != nil || notLast != nil || first < 1 || last < first {
+		return 0, 0
+	}
+	return first, last
+}
+
+// Control says where a delivery states how many rows it has.
+type Control struct {
+	// Name is a glob of the control file's name.
+	Name string `json:"name,omitzero" yaml:"name"`
+	// Rows is a regular expression whose group is the count.
+	Rows string `json:"rows,omitzero" yaml:"rows" form:"regex"`
 }
 
 // Header is true, false, or the names of the columns of a file that has no header.

@@ -60,12 +60,21 @@ func TestPacked(t *testing.T) {
 	squeezed := string(must(zstd.NewWriter(nil)).EncodeAll([]byte(clean), nil))
 	long, archive := gzipped(noise(40000)), zipped("a.csv", noise(40000))
 	flip := func(text string, at int) string { return text[:at] + string([]byte{^text[at]}) + text[at+1:] }
-	check(t,
+	check(
+		t,
 		example{name: "no extension", text: gzipped(clean[:30]) + gzipped(clean[30:]), want: cleanRows},
 		example{name: "a.csv.zst", text: squeezed, want: cleanRows},
 		example{name: "inflated.csv.gz", text: clean, want: cleanRows},
-		example{name: "a.zip", text: zipped("p/", "", "p/a.csv", clean, "__MACOSX/p/._a.csv", "\x00\x05", "README.txt", "Hello"), want: cleanRows},
-		example{name: "b.zip", text: zipped("2.json.gz", gzipped(`{"N":2}`), "1.csv", "n\n1\n1,1\n"), want: "n INT64 | 1 | 2 | bad 3"},
+		example{
+			name: "a.zip",
+			text: zipped("p/", "", "p/a.csv", clean, "__MACOSX/p/._a.csv", "\x00\x05", "README.txt", "Hello"),
+			want: cleanRows,
+		},
+		example{
+			name: "b.zip",
+			text: zipped("2.json.gz", gzipped(`{"N":2}`), "1.csv", "n\n1\n1,1\n"),
+			want: "n INT64 | 1 | 2 | bad 3",
+		},
 		example{name: "c.zip", text: zipped("in/a.csv", "n\n\xff\n"), want: "!c.zip/in/a.csv, line 2"},
 		example{name: "empty.zip", text: zipped(), want: ""},
 		example{name: "empty.gz", text: gzipped(""), want: ""},
@@ -73,7 +82,11 @@ func TestPacked(t *testing.T) {
 		example{name: "sum.gz", text: flip(long, len(long)-6), want: "!sum.gz|corrupt"},
 		example{name: "cut.zst", text: squeezed[:len(squeezed)-5], want: "!cut.zst|cut off"},
 		example{name: "cut.zip", text: archive[:len(archive)-30], want: "!cut.zip|cut off"},
-		example{name: "sum.zip", text: flip(archive, strings.LastIndex(archive, "PK\x01\x02")+16), want: "!sum.zip/a.csv|corrupt"},
+		example{
+			name: "sum.zip",
+			text: flip(archive, strings.LastIndex(archive, "PK\x01\x02")+16),
+			want: "!sum.zip/a.csv|corrupt",
+		},
 		example{name: "old.xls", text: "\xd0\xcf\x11\xe0\xa1\xb1", want: "!save it as xlsx"},
 	)
 }
@@ -84,7 +97,9 @@ func TestAFailedFetchIsNotTheFilesFault(t *testing.T) {
 			file := input.Bytes(name, []byte(text))
 			file.Range = func(_ context.Context, offset, length int64) (io.ReadCloser, error) {
 				if middle := file.Size * 2 / 3; offset < middle && offset+length > middle {
-					return io.NopCloser(io.MultiReader(strings.NewReader(text[offset:middle]), iotest.ErrReader(fault))), nil
+					return io.NopCloser(
+						io.MultiReader(strings.NewReader(text[offset:middle]), iotest.ErrReader(fault)),
+					), nil
 				}
 				return io.NopCloser(strings.NewReader(text[offset : offset+length])), nil
 			}
@@ -112,9 +127,14 @@ func setRows(book *excelize.File, sheet, corner string, table ...[]any) {
 
 // bareWorkbook has a header, and then these cells.
 func bareWorkbook(cells string) string {
-	return zipped("xl/workbook.xml", `<workbook xmlns:r="r"><sheets><sheet name="S" r:id="a"/></sheets></workbook>`,
-		"xl/_rels/workbook.xml.rels", `<Relationships><Relationship Id="a" Type="x/worksheet" Target="/xl/s.xml"/></Relationships>`,
-		"xl/s.xml", `<x:worksheet><x:sheetData><x:row><x:c t="inlineStr"><x:is><x:t>v</x:t></x:is></x:c></x:row><x:row>`+cells+`</x:row></x:sheetData></x:worksheet>`)
+	return zipped(
+		"xl/workbook.xml",
+		`<workbook xmlns:r="r"><sheets><sheet name="S" r:id="a"/></sheets></workbook>`,
+		"xl/_rels/workbook.xml.rels",
+		`<Relationships><Relationship Id="a" Type="x/worksheet" Target="/xl/s.xml"/></Relationships>`,
+		"xl/s.xml",
+		`<x:worksheet><x:sheetData><x:row><x:c t="inlineStr"><x:is><x:t>v</x:t></x:is></x:c></x:row><x:row>`+cells+`</x:row></x:sheetData></x:worksheet>`,
+	)
 }
 
 func TestWorkbook(t *testing.T) {
@@ -135,12 +155,26 @@ func TestWorkbook(t *testing.T) {
 	values := workbook(func(book *excelize.File) {
 		from1904 := true
 		must(0, book.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &from1904}))
-		setRows(book, "Sheet1", "A1", []any{"at", "clock", "zip", "ok", "text", "n"},
-			[]any{time.Date(2024, 1, 31, 13, 4, 5, 0, time.UTC), 0.75, 1220, true, "a,\"b\"\n<c> & \\", 1.234}, []any{nil, nil, nil, false})
+		setRows(
+			book,
+			"Sheet1",
+			"A1",
+			[]any{"at", "clock", "zip", "ok", "text", "n"},
+			[]any{
+				time.Date(2024, 1, 31, 13, 4, 5, 0, time.UTC),
+				0.75,
+				1220,
+				true,
+				"a,\"b\"\n<c> & \\",
+				1.234,
+			},
+			[]any{nil, nil, nil, false},
+		)
 		style(book, "B2", "B2", "h:mm")
 		style(book, "C2", "C2", "00000")
 	})
-	check(t,
+	check(
+		t,
 		example{name: "a.xlsx", text: workbook(prices), want: cleanRows},
 		example{name: "a.zip", text: zipped("a.xlsx", workbook(prices)), want: cleanRows},
 		example{name: "two.xlsx", text: two, want: `!two.xlsx|from.sheet|"Sheet1" "Notes"`},
@@ -150,8 +184,17 @@ func TestWorkbook(t *testing.T) {
 			`"2024-01-31T13:04:05","18:00:00","01220",true,"a,\"b\"\n<c> & \\","1.234" | null,null,null,false,null,null`},
 		example{text: bareWorkbook(`<c><f>3*19.99</f><v>59.970000000000006</v></c>`), want: `v NUMERIC | "59.97"`},
 		example{text: bareWorkbook(`<c><v>19.989999999999998</v></c>`), want: `v NUMERIC | "19.99"`},
-		example{text: bareWorkbook(`<c t="inlineStr"><is><r><t>a_x000D_</t></r><r><t><![CDATA[<&>]]></t></r><rPh><t>x</t></rPh></is></c>`), want: `v STRING | "a\r<&>"`},
-		example{text: bareWorkbook(`<c t="e"><f>1/0</f><v>#DIV/0!</v></c>`), table: "v INT64", want: "v INT64 | bad 2 v"},
+		example{
+			text: bareWorkbook(
+				`<c t="inlineStr"><is><r><t>a_x000D_</t></r><r><t><![CDATA[<&>]]></t></r><rPh><t>x</t></rPh></is></c>`,
+			),
+			want: `v STRING | "a\r<&>"`,
+		},
+		example{
+			text:  bareWorkbook(`<c t="e"><f>1/0</f><v>#DIV/0!</v></c>`),
+			table: "v INT64",
+			want:  "v INT64 | bad 2 v",
+		},
 		example{text: bareWorkbook(`<c><f>1+1</f><v></v></c>`), want: "!line 2|no saved result"},
 		example{text: bareWorkbook(`<c t="s"><v>5</v></c>`), want: "!corrupt"},
 	)

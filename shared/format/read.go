@@ -10,11 +10,11 @@ import (
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/format/avro"
+	"github.com/bqsluice/sluice/shared/format/counts"
 	"github.com/bqsluice/sluice/shared/format/delimited"
 	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/format/orc"
 	"github.com/bqsluice/sluice/shared/format/parquet"
-	"github.com/bqsluice/sluice/shared/format/sheet"
 	"github.com/bqsluice/sluice/shared/format/typed"
 	"github.com/bqsluice/sluice/shared/format/unpack"
 )
@@ -25,6 +25,7 @@ const (
 	// unsplit is a slice size that no file reaches.
 	unsplit   = math.MaxInt64 / 4
 	zipFormat = "zip"
+	tarFormat = "tar"
 )
 
 // Probe looks at a file once: its format, its dialect, slices of about sliceSize bytes, and the
@@ -32,6 +33,9 @@ const (
 func Probe(ctx context.Context, file input.File, options input.Options, sliceSize int64) (input.Layout, infer.Evidence, error) {
 	p := probe{ctx: ctx, options: options, sliceSize: sliceSize}
 	err := p.file(file)
+	if err == nil && options.Control != nil && (len(p.layout.Members) == 0 || p.layout.Members[0].Stated == nil) {
+		err = counts.Missing(file.Name, options.Control)
+	}
 	return p.layout, p.seen, named(file.Name, err)
 }
 
@@ -49,13 +53,11 @@ func Open(ctx context.Context, request input.Request) (input.Reader, error) {
 
 // starts names the file whose start a request reads, if it does: the request's own, or one in an archive.
 func starts(request input.Request) string {
-	switch members := request.Layout.Members; {
-	case len(members) > 0:
-		return request.File.Name + "/" + members[request.Slice.Begin].Name
-	case request.Slice.Begin == request.Layout.Slices[0].Begin:
-		return request.File.Name
+	if len(request.Layout.Members) == 0 && request.Slice.Begin != request.Layout.Slices[0].Begin {
+		return ""
 	}
-	return ""
+	name, _ := request.Layout.Locate(request.File.Name, request.Slice)
+	return name
 }
 
 // whole is a reader that ends only at the end of its slice.
@@ -132,8 +134,11 @@ func (p *probe) file(file input.File) error {
 			return err
 		}
 	}
-	if p.layout.Format, err = formatOf(file.Name, head, p.options.Format); err != nil {
+	if p.layout.Format, err = formatOf(file.Name, head, p.options); err != nil {
 		return err
+	}
+	if p.layout.Format == tarFormat {
+		return p.tar(source)
 	}
 	if !needsSeeking(p.layout.Format) {
 		if source.Encoding, err = unpack.Encoding(head, p.options.Encoding); err != nil {
@@ -148,28 +153,14 @@ func (p *probe) file(file input.File) error {
 		}
 	}
 	if format, isTyped := typedFormat(p.layout.Format); isTyped {
+		if err := checkSettings(p.layout.Format, p.options); err != nil {
+			return err
+		}
 		p.layout, p.seen, err = format.Probe(p.ctx, file, p.sliceSize)
 		p.layout.Compression = source.Compression
 		return err
 	}
-	return p.archive(file)
-}
-
-func (p *probe) archive(file input.File) (err error) {
-	archive, err := unpack.OpenArchive(p.ctx, file)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, archive.Close()) }()
-	if !sheet.IsWorkbook(archive) {
-		return p.members(archive)
-	}
-	name, err := sheet.Choose(archive, p.options.Sheet)
-	if err != nil {
-		return unpack.Blame(file.Name, err)
-	}
-	p.layout.Format = delimited.XLSX
-	return p.text(sheetSource(file, name), name)
+	return p.zip(file)
 }
 
 func open(ctx context.Context, request input.Request, zipped bool) (_ input.Reader, err error) {
@@ -183,7 +174,7 @@ func open(ctx context.Context, request input.Request, zipped bool) (_ input.Read
 	switch format, isTyped := typedFormat(layout.Format); {
 	case isTyped:
 		return format.Read(ctx, request)
-	case layout.Format == zipFormat:
+	case len(layout.Members) > 0:
 		return openMember(ctx, request)
 	case layout.Text == nil:
 		return nil, fmt.Errorf("%s: the format %q is unknown to this version", request.File.Name, layout.Format)

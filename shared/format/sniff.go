@@ -10,6 +10,8 @@ import (
 
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/format/delimited"
+	"github.com/bqsluice/sluice/shared/format/fixed"
+	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/format/jsonrows"
 	"github.com/bqsluice/sluice/shared/format/unpack"
 )
@@ -31,7 +33,8 @@ func formatNamed(name string) string {
 		return jsonrows.Format
 	case "xlsm":
 		return delimited.XLSX
-	case delimited.CSV, delimited.Hive, delimited.XLSX, jsonrows.Format, zipFormat, "parquet", "avro", "orc":
+	case delimited.CSV, delimited.Hive, delimited.XLSX, jsonrows.Format, fixed.Format,
+		zipFormat, "parquet", "avro", "orc":
 		return name
 	}
 	return ""
@@ -39,22 +42,33 @@ func formatNamed(name string) string {
 
 // formatOf tells a file's format from the setting, its first bytes and its name. It gives none for text
 // that must be decoded first to tell.
-func formatOf(name string, head []byte, setting string) (string, error) {
+func formatOf(name string, head []byte, options input.Options) (string, error) {
+	setting := options.Format
 	chosen, hinted := formatNamed(setting), formatNamed(extension(name))
 	// A header may well start with ORCID, but has no control characters.
-	binary := slices.ContainsFunc(head[:min(len(head), 64)], func(c byte) bool { return c < ' ' && c != '\t' && c != '\n' && c != '\r' })
+	binary := slices.ContainsFunc(
+		head[:min(len(head), 64)],
+		func(c byte) bool { return c < ' ' && c != '\t' && c != '\n' && c != '\r' },
+	)
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
 	switch {
 	case setting != "" && chosen == "":
-		return "", &rows.Unreadable{Reason: fmt.Sprintf("from.format %q is not one of csv, json, parquet, avro, orc, xlsx or hive_text", setting)}
-	case len(head) == 0:
-		return delimited.CSV, nil
+		const formats = "csv, json, fixed, parquet, avro, orc, xlsx or hive_text"
+		return "", &rows.Unreadable{Reason: fmt.Sprintf("from.format %q is not one of %s", setting, formats)}
+	case len(head) == 0 && (chosen == "" || needsSeeking(chosen)):
+		return textFormatOf("", nil, options), nil
+	case unpack.IsTar(head):
+		return tarFormat, nil
 	case unpack.IsZip(head):
 		return zipFormat, nil
 	case starts("\xd0\xcf\x11\xe0"):
-		return "", &rows.Unreadable{Reason: "the file is an old .xls workbook, or one with a password; save it as xlsx with none, or as CSV"}
-	case starts("\xfd7zXZ"), starts("7z\xbc\xaf"), starts("Rar!\x1a"), starts("\x04\x22\x4d\x18"), starts("\x1f\x8b"), len(head) > 262 && string(head[257:262]) == "ustar" && binary:
-		return "", &rows.Unreadable{Reason: "the file is packed in a way that Sluice does not open; use gzip, zstd or zip, once"}
+		return "", &rows.Unreadable{
+			Reason: "the file is an old .xls workbook, or one with a password; save it as xlsx with none, or as CSV",
+		}
+	case starts("\xfd7zXZ"), starts("7z\xbc\xaf"), starts("Rar!\x1a"), starts("\x04\x22\x4d\x18"), starts("\x1f\x8b"):
+		return "", &rows.Unreadable{
+			Reason: "the file is packed in a way that Sluice does not open; use gzip, zstd, zip or tar, once",
+		}
 	case starts("%PDF-"), starts("<?xml"), starts("<!DOCTYPE"), starts("<html"):
 		return "", &rows.Unreadable{Reason: "the file is PDF, XML or HTML, not a table; save it as CSV or xlsx"}
 	case chosen != "":
@@ -72,12 +86,24 @@ func formatOf(name string, head []byte, setting string) (string, error) {
 }
 
 // textFormatOf tells JSON from delimited text.
-func textFormatOf(name string, text []byte) string {
-	if jsonrows.Resembles(text) {
+func textFormatOf(name string, text []byte, options input.Options) string {
+	if options.Records != "" || jsonrows.Resembles(text) {
 		return jsonrows.Format
 	}
-	if hinted := formatNamed(extension(name)); hinted != delimited.XLSX {
+	if hinted := formatNamed(extension(name)); hinted != delimited.XLSX && hinted != fixed.Format {
 		return cmp.Or(hinted, delimited.CSV)
 	}
 	return delimited.CSV
+}
+
+// checkSettings refuses those that a format with no lines would pass over in silence.
+func checkSettings(format string, options input.Options) error {
+	for _, setting := range [][2]string{{"trailer", options.Trailer}, {"records", options.Records}} {
+		if setting[1] != "" {
+			return &rows.Unreadable{
+				Reason: fmt.Sprintf("the file is %s, to which from.%s does not apply", format, setting[0]),
+			}
+		}
+	}
+	return nil
 }

@@ -46,7 +46,13 @@ func readShard(t testing.TB, request input.Request) (s shard) {
 		var batch rows.Batch
 		if batch, s.err = reader.Next(); s.err == nil {
 			for row, line := range rowstest.Lines(request.Reading.Schema(), batch.Record) {
-				s.lines, s.rows = append(s.lines, batch.Line(row)), append(s.rows, fmt.Sprintf("%s %q", line, batch.Raw(row)))
+				s.lines, s.rows = append(
+					s.lines,
+					batch.Line(row),
+				), append(
+					s.rows,
+					fmt.Sprintf("%s %q", line, batch.Raw(row)),
+				)
 			}
 		}
 	}
@@ -68,7 +74,10 @@ func readSplit(t testing.TB, job reading, sliceSize int64) (lines []string, miss
 		sample.Columns = sample.Columns[:half]
 	} else if sliceSize%3 == 1 { // A header names every column, whatever the rows below it show.
 		for i, column := range sample.Columns[half:] {
-			sample.Columns[half+i] = infer.Column{Source: column.Source, Traits: column.Traits & (infer.Unnamed | infer.Clash)}
+			sample.Columns[half+i] = infer.Column{
+				Source: column.Source,
+				Traits: column.Traits & (infer.Unnamed | infer.Clash),
+			}
 		}
 	}
 	guess := stored(infer.Guess(stored(sample), job.Want, job.Options.Locale))
@@ -115,7 +124,10 @@ func checkSplit(t *testing.T, job reading, sliceSize int64) (misses int) {
 	want, _, wantErr := readSplit(t, job, 3<<40)
 	got, misses, err := readSplit(t, job, sliceSize)
 	for _, err := range []error{err, wantErr} {
-		if _, unreadable := errors.AsType[*rows.Unreadable](err); (err == nil) != (wantErr == nil) || err != nil && !unreadable {
+		if _, unreadable := errors.AsType[*rows.Unreadable](
+			err,
+		); (err == nil) != (wantErr == nil) ||
+			err != nil && !unreadable {
 			t.Fatalf("in slices of %d: %v; whole: %v", sliceSize, err, wantErr)
 		}
 	}
@@ -138,9 +150,21 @@ func cellMaker(r *rand.Rand, kinds [][]string) func() string {
 
 func randomCSV(r *rand.Rand) string {
 	kinds := [][]string{
-		{"1", "-20", "300", ""}, {"1.5", "22.25", "1234567.125"}, {`"1,234"`, `"2,5"`, "1.234"}, {"03/04/2024", "13/04/2024", " "},
-		{"true", "false"}, {"2024-01-31", "2024-01-31T10:00:00Z"}, {"007", "1e3"}, {"é", `5" disk`, `6"`, `""`, " x"},
-		{"\"1,a\n2,b\n\"", "\"\n\"\"\r\n\"\"\"", `"a,b"`, "\"\n1,\"\"x\"\"\n\""}, {`"a"b"`, "a,b", ` "q"`},
+		{
+			"1",
+			"-20",
+			"300",
+			"",
+		},
+		{"1.5", "22.25", "1234567.125"},
+		{`"1,234"`, `"2,5"`, "1.234"},
+		{"03/04/2024", "13/04/2024", " "},
+		{"true", "false"},
+		{"2024-01-31", "2024-01-31T10:00:00Z"},
+		{"007", "1e3"},
+		{"é", `5" disk`, `6"`, `""`, " x"},
+		{"\"1,a\n2,b\n\"", "\"\n\"\"\r\n\"\"\"", `"a,b"`, "\"\n1,\"\"x\"\"\n\""},
+		{`"a"b"`, "a,b", ` "q"`},
 	}
 	makers, text := make([]func() string, 1+r.IntN(4)), pick(r, "", "\ufeff")
 	for i := range makers {
@@ -160,8 +184,24 @@ func randomCSV(r *rand.Rand) string {
 
 func randomJSON(r *rand.Rand) string {
 	kinds := [][]string{
-		{"1", "-20", "null"}, {"1.5", "1e3", "12345678.125"}, {"true"}, {`"x\n\u00e9"`, `""`, `"2024-01-31"`}, {`"13/04/2024"`, `"03/04/2024"`},
-		{"[]", "[1, 2]", "[2.5]"}, {"[null]", "[[1]]"}, {"{}", `{"x":1}`, `{"X":2,"y":{"z":["a"]}}`}, {`[{"x":1},{"y":[1]}]`, `[{"y":[]}]`}, {"[1,", `{"new":}`, "tru", `{"x":1,"x":2}`},
+		{
+			"1",
+			"-20",
+			"null",
+		},
+		{"1.5", "1e3", "12345678.125"},
+		{"true"},
+		{`"x\n\u00e9"`, `""`, `"2024-01-31"`},
+		{`"13/04/2024"`, `"03/04/2024"`},
+		{
+			"[]",
+			"[1, 2]",
+			"[2.5]",
+		},
+		{"[null]", "[[1]]"},
+		{"{}", `{"x":1}`, `{"X":2,"y":{"z":["a"]}}`},
+		{`[{"x":1},{"y":[1]}]`, `[{"y":[]}]`},
+		{"[1,", `{"new":}`, "tru", `{"x":1,"x":2}`},
 	}
 	makers, text := make([]func() string, 1+r.IntN(4)), "{}\n"
 	for i := range makers {
@@ -179,7 +219,13 @@ func randomJSON(r *rand.Rand) string {
 }
 
 func randomWant(t testing.TB, choice uint8) infer.Target {
-	tables := []string{"", "", "a INT64 NOT NULL, b NUMERIC", "b DATE, c STRING(3)", "a STRUCT<x INT64>, b ARRAY<NUMERIC>, c JSON"}
+	tables := []string{
+		"",
+		"",
+		"a INT64 NOT NULL, b NUMERIC",
+		"b DATE, c STRING(3)",
+		"a STRUCT<x INT64>, b ARRAY<NUMERIC>, c JSON",
+	}
 	return targetFor(t, tables[int(choice/8)%len(tables)], func(target *infer.Target) {
 		target.Widen, target.Closed, target.Inferred = choice&1 != 0, choice&2 != 0, choice&4 != 0
 	})
@@ -216,7 +262,11 @@ func TestAnySplitGivesTheRowsOfTheWholeFile(t *testing.T) {
 
 func TestAKeyKeepsItsShapeWhenALaterOneClaimsItsColumn(t *testing.T) {
 	text := strings.Repeat(`{"A":[2.5]}`+"\n", 30_000) + `{"a":1,"A":[]}`
-	job := reading{Files: []input.File{input.Bytes("a.json", []byte(text))}, Want: targetFor(t, "a INT64", nil), Policy: config.PolicyDiscard}
+	job := reading{
+		Files:  []input.File{input.Bytes("a.json", []byte(text))},
+		Want:   targetFor(t, "a INT64", nil),
+		Policy: config.PolicyDiscard,
+	}
 	if got := must(job.run(t.Context())); got.Rejected > 0 || got.Schema[0].TypeName() != "ARRAY<NUMERIC>" {
 		t.Errorf("got %+v", got)
 	}
@@ -254,7 +304,11 @@ func fuzzSplits(f *testing.F, name string, options input.Options, generate func(
 		f.Add(text[:strings.LastIndexByte(text[:min(len(text), 200)], '\n')+1], uint8(7*seed), uint8(5*seed))
 	}
 	f.Fuzz(func(t *testing.T, text string, sliceSize, choice uint8) {
-		job := reading{Files: []input.File{input.Bytes(name, []byte(text))}, Options: options, Want: randomWant(t, choice)}
+		job := reading{
+			Files:   []input.File{input.Bytes(name, []byte(text))},
+			Options: options,
+			Want:    randomWant(t, choice),
+		}
 		checkSplit(t, job, 1+int64(sliceSize)+int64(len(text)/8))
 	})
 }
@@ -263,11 +317,18 @@ func FuzzDelimited(f *testing.F) { fuzzSplits(f, "a.csv", input.Options{}, rando
 func FuzzJSON(f *testing.F)      { fuzzSplits(f, "a.json", input.Options{}, randomJSON) }
 
 func FuzzHive(f *testing.F) {
-	fuzzSplits(f, "a", input.Options{Format: "hive_text", Names: []string{"a", "b"}}, func(*rand.Rand) string { return "1\x012.5\x023\n\\N\x01\n" })
+	fuzzSplits(
+		f,
+		"a",
+		input.Options{Format: "hive_text", Names: []string{"a", "b"}},
+		func(*rand.Rand) string { return "1\x012.5\x023\n\\N\x01\n" },
+	)
 }
 
 func FuzzSheet(f *testing.F) {
-	f.Add(`<c r="A2" s="1"><f>1</f><v>45000.5</v></c></row><row r="4"><c t="inlineStr"><is><t>a&amp;_x000A_</t></is></c><c t='b'><v>1</v></c>`)
+	f.Add(
+		`<c r="A2" s="1"><f>1</f><v>45000.5</v></c></row><row r="4"><c t="inlineStr"><is><t>a&amp;_x000A_</t></is></c><c t='b'><v>1</v></c>`,
+	)
 	f.Fuzz(func(t *testing.T, cells string) {
 		_, _, err := readSplit(t, reading{Files: []input.File{input.Bytes("a.xlsx", []byte(bareWorkbook(cells)))}}, 3)
 		if _, unreadable := errors.AsType[*rows.Unreadable](err); err != nil && !unreadable {
@@ -286,7 +347,9 @@ func FuzzJSONRow(f *testing.F) {
 		text := `[{"v":` + value + "}]"
 		job := reading{Files: []input.File{input.Bytes("a.json", []byte(text))}, Want: targetFor(t, "v JSON", nil)}
 		_, err := job.run(t.Context())
-		if valid := json.Valid([]byte(value)) && strings.ToValidUTF8(value, "") == value; valid && err != nil && len(value) < 1000 ||
+		if valid := json.Valid([]byte(value)) &&
+			strings.ToValidUTF8(value, "") == value; valid && err != nil &&
+			len(value) < 1000 ||
 			!json.Valid([]byte(text)) && err == nil && !strings.Contains(value, "]") {
 			t.Fatalf("%s: %v", text, err)
 		}

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,7 +9,10 @@ import (
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/format/cells"
+	"github.com/bqsluice/sluice/shared/format/charset"
+	"github.com/bqsluice/sluice/shared/format/counts"
 	"github.com/bqsluice/sluice/shared/format/delimited"
+	"github.com/bqsluice/sluice/shared/format/fixed"
 	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/format/jsonrows"
 	"github.com/bqsluice/sluice/shared/format/sheet"
@@ -19,9 +23,45 @@ func sheetSource(file input.File, name string) unpack.Source {
 	return unpack.Source{File: file, Stream: func(ctx context.Context) (io.ReadCloser, error) { return sheet.Open(ctx, file, name) }}
 }
 
+// framed gives a source that leaves out the footer and the trailer. Fixed-width text of one byte for each character
+// is not decoded, so that its places stay those of the file.
+func framed(source unpack.Source, format string, options input.Options) (unpack.Source, error) {
+	source.Footer = options.SkipFooter
+	if options.Trailer != "" {
+		source.Footer++
+	}
+	if format != fixed.Format {
+		return source, nil
+	}
+	source.RecordLength = options.RecordLength
+	if page := charset.PageOf(source.Encoding); page != nil {
+		source.Page, source.Encoding = page, ""
+	}
+	if source.Encoding != "" && source.RecordLength > 0 {
+		const reason = "from.record_length counts bytes, so it needs UTF-8 or an encoding of one byte a character"
+		return source, &rows.Unreadable{File: source.File.Name, Reason: reason}
+	}
+	return source, nil
+}
+
+func detect(window *unpack.Window, name, format string, options input.Options) (*input.Text, error) {
+	switch format {
+	case jsonrows.Format:
+		return jsonrows.Detect(window, options)
+	case fixed.Format:
+		return fixed.Detect(window, options)
+	}
+	tabs := extension(name) == "tsv" || extension(name) == "tab"
+	return delimited.Detect(window, format, tabs, options)
+}
+
 // text finds a text's layout, and reads its first rows for their evidence.
 func (p *probe) text(source unpack.Source, sheetName string) (err error) {
-	source.Footer = p.options.SkipFooter
+	encoding := source.Encoding
+	source, err = framed(source, p.layout.Format, p.options)
+	if err != nil {
+		return err
+	}
 	window, err := source.Open(p.ctx, 0, sampleSize)
 	if err != nil {
 		return err
@@ -33,21 +73,16 @@ func (p *probe) text(source unpack.Source, sheetName string) (err error) {
 	window.SkipMark()
 	file, layout := source.File, &p.layout
 	if layout.Format == "" {
-		layout.Format = textFormatOf(file.Name, window.Bytes())
+		layout.Format = textFormatOf(file.Name, window.Bytes(), p.options)
 	}
-	if layout.Format == jsonrows.Format {
-		layout.Text, err = jsonrows.Detect(window, p.options)
-	} else {
-		tabs := extension(file.Name) == "tsv" || extension(file.Name) == "tab"
-		layout.Text, err = delimited.Detect(window, layout.Format, tabs, p.options)
-	}
+	layout.Text, err = detect(window, file.Name, layout.Format, p.options)
 	if err != nil {
 		return err
 	}
 	text := layout.Text
-	text.Encoding, text.Sheet, text.Start, text.Lines = source.Encoding, sheetName, window.Offset, window.Lines
+	text.Encoding, text.Sheet, text.Start, text.Lines = encoding, sheetName, window.Offset, window.Lines
 	text.PassedOver += window.PassedOver()
-	if !source.Direct() || p.zipped || text.JSON == jsonrows.Array || text.JSON == jsonrows.Sequence {
+	if !source.Direct() || p.zipped || text.JSON != "" && text.JSON != jsonrows.Lines {
 		p.sliceSize = unsplit
 	}
 	layout.Slices = input.Split(min(text.Start, file.Size), file.Size, p.sliceSize)
@@ -64,7 +99,7 @@ func (p *probe) text(source unpack.Source, sheetName string) (err error) {
 	return nil
 }
 
-// textReader reads one slice of delimited text, JSON or a sheet.
+// textReader reads one slice of text, or a sheet.
 type textReader struct {
 	window *unpack.Window
 	table  *cells.Table
@@ -72,27 +107,40 @@ type textReader struct {
 		Next() (rows.Batch, error)
 		Evidence() infer.Evidence
 	}
+	file  input.File
 	begin int64
+	// trailer is what the last line must match, if this slice comes to it, and stated the count in that line.
+	trailer string
+	stated  *input.Stated
 }
 
 func openText(ctx context.Context, source unpack.Source, request input.Request) (input.Reader, error) {
 	text, slice := request.Layout.Text, request.Slice
-	source.Footer = request.Options.SkipFooter
+	source, err := framed(source, request.Layout.Format, request.Options)
+	if err != nil {
+		return nil, err
+	}
 	from, end := slice.Begin, slice.End
 	if end >= request.File.Size {
 		end = unsplit
 	}
 	guess := !slice.Exact && slice.Begin > text.Start
-	if guess {
+	if guess && request.Layout.Format == fixed.Format {
+		from--
+	} else if guess {
 		from -= delimited.Reach(text)
 	}
 	window, err := source.Open(ctx, max(from, text.Start), end)
 	if err != nil {
 		return nil, err
 	}
-	if guess && text.JSON != "" {
+	switch {
+	case !guess:
+	case text.JSON != "":
 		err = window.SkipLines(1, false)
-	} else if guess {
+	case request.Layout.Format == fixed.Format:
+		err = fixed.Resume(window, text, request.Options.RecordLength)
+	default:
 		err = delimited.Resume(window, request.Layout.Format, text, slice.Begin)
 	}
 	var reader *textReader
@@ -106,6 +154,10 @@ func openText(ctx context.Context, source unpack.Source, request input.Request) 
 	if slice.Begin == 0 {
 		window.Lines, reader.begin = text.Lines, 0
 	}
+	// A slice that starts inside the trailer has not seen all of it.
+	if slice.Begin == 0 || reader.begin < request.File.Size {
+		reader.trailer = request.Options.Trailer
+	}
 	return reader, nil
 }
 
@@ -114,10 +166,13 @@ func newTextReader(window *unpack.Window, request input.Request) (*textReader, e
 	if err != nil {
 		return nil, err
 	}
-	r := &textReader{window: window, table: table}
-	if request.Layout.Format == jsonrows.Format {
+	r := &textReader{window: window, table: table, file: request.File}
+	switch request.Layout.Format {
+	case jsonrows.Format:
 		r.rows = jsonrows.NewReader(window, table, &request)
-	} else {
+	case fixed.Format:
+		r.rows = fixed.NewReader(window, table, &request)
+	default:
 		r.rows = delimited.NewReader(window, table, &request)
 	}
 	return r, nil
@@ -125,10 +180,21 @@ func newTextReader(window *unpack.Window, request input.Request) (*textReader, e
 
 func (r *textReader) Next() (rows.Batch, error) {
 	for {
-		if batch, err := r.rows.Next(); err != nil || batch.Record != nil {
+		batch, err := r.rows.Next()
+		if rows.AtEnd(err) {
+			err = cmp.Or(r.readTrailer(), err)
+		}
+		if err != nil || batch.Record != nil {
 			return batch, err
 		}
 	}
+}
+
+func (r *textReader) readTrailer() (err error) {
+	if w := r.window; r.trailer != "" && w.Ended && len(w.Bytes()) == 0 {
+		r.stated, err = counts.Trailer(r.file.Name, w.LastLine(), r.trailer)
+	}
+	return err
 }
 
 func (r *textReader) Summary() input.Summary {
@@ -138,6 +204,7 @@ func (r *textReader) Summary() input.Summary {
 		Lines:    r.window.Lines,
 		Evidence: r.rows.Evidence(),
 		Stale:    r.table.Stale,
+		Stated:   r.stated,
 	}
 }
 

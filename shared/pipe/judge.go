@@ -123,6 +123,10 @@ func (t *trial) weigh() (*Seal, error) {
 		return nil, faulty.fault()
 	case len(t.again) > 0:
 		return nil, nil
+	}
+	switch err := t.settleCounts(); {
+	case err != nil:
+		return nil, err
 	case t.allLeft():
 		return &Seal{Idle: true}, nil
 	case t.isEmpty() && !t.TakesEmpty:
@@ -150,7 +154,6 @@ func (t *trial) allLeft() bool {
 
 // isEmpty allows for a stale reader, which gives no rows though it has them.
 func (t *trial) isEmpty() bool {
-	isStale := func(part finding) bool { return part.Stale }
 	return countsOf(t.taken()).Read == 0 && !slices.ContainsFunc(t.parts, isStale)
 }
 

@@ -61,6 +61,7 @@ func (r *partRun) run(ctx context.Context, part source.Part) (err error) {
 	defer failure.Recover(ctx, &err)
 	r.result.Begin = part.Slice.Begin
 	request := source.Request{Input: r.input, Part: part, Reading: r.shard.round.Reading, OnBad: r.onUnreadable}
+	request.Held = &r.shard.held
 	r.reader, err = r.shard.Source.Open(ctx, request)
 	if err != nil {
 		return err
@@ -69,7 +70,10 @@ func (r *partRun) run(ctx context.Context, part source.Part) (err error) {
 	if r.shard.flow == nil {
 		return rows.Drain(r, func(rows.Batch) error { return nil })
 	}
+	name, sheet := r.input.Locate(part)
 	return r.shard.flow.Run(ctx, r, stage.Part{
+		Name:        name,
+		Sheet:       sheet,
 		File:        r.input.File,
 		LinesBefore: r.result.LinesBefore,
 		OnBad:       func(bad *rows.Bad) { r.refuse(bad, r.policy) },

@@ -7,6 +7,7 @@ import (
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/failure"
+	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/sink"
 	"github.com/bqsluice/sluice/shared/stage"
 )
@@ -23,6 +24,7 @@ type attempt struct {
 	flow    *stage.Flow
 	writer  sink.Writer
 	rejects rejectsFile
+	held    input.Held
 	// read counts the good rows so far, for the plan's limit.
 	read int64
 }
@@ -35,7 +37,11 @@ func (a *attempt) run(ctx context.Context) error {
 		return err
 	}
 	var evidence []infer.Evidence
+	defer func() { _ = a.held.Close() }() // Nothing that was read depends on it.
 	for i, part := range a.task.Parts {
+		if i > 0 && part.Input != a.task.Parts[i-1].Input {
+			_ = a.held.Close()
+		}
 		result, err := readPart(ctx, a, a.task.FirstPart+i, part)
 		if err != nil {
 			return err

@@ -60,6 +60,8 @@ type Part struct {
 	Stream string      `json:"stream,omitempty"`
 	// Bytes is about how much there is to read.
 	Bytes int64 `json:"bytes,omitempty"`
+	// Stated is what a control file holds its rows to, with those of the other parts that have the same.
+	Stated *input.Stated `json:"stated,omitempty"`
 }
 
 // Scope is what a source that compared a folder with a table asks of the commit.
@@ -80,6 +82,14 @@ func (in Input) Name() string {
 		return "the rows read from BigQuery"
 	}
 	return in.File.Name()
+}
+
+// Locate gives what messages call the place of a part's rows, and their sheet if they have one.
+func (in Input) Locate(part Part) (name, sheet string) {
+	if in.Layout == nil {
+		return in.File.Name(), ""
+	}
+	return in.Layout.Locate(in.File.Name(), part.Slice)
 }
 
 // Files gives each input's file.

@@ -63,6 +63,8 @@ type Request struct {
 	Part    Part
 	Reading infer.Reading
 	OnBad   rows.OnBad
+	// Held is shared by the parts of one input that a shard reads in a row.
+	Held *input.Held
 }
 
 // Taken is what a run has done with its plan.

@@ -31,6 +31,8 @@ type Flow struct {
 // Part is the input that a Flow is reading, and who hears of the rows that leave it.
 type Part struct {
 	File source.File
+	// Name is what messages call it, which may be a member of the file. Sheet is set for a workbook's.
+	Name, Sheet string
 	// LinesBefore is how many of the file's lines precede the part.
 	LinesBefore int64
 	// OnBad hears of the rows that cannot go on.
@@ -124,12 +126,17 @@ func (flow *Flow) Run(ctx context.Context, reader rows.Reader, part Part, emit f
 
 // Constant opens a step that appends a column with one value for all of a part's rows.
 func Constant(valueOf func(source.File) (arrow.Array, error)) Opener {
+	return OfPart(func(part *Part) (arrow.Array, error) { return valueOf(part.File) })
+}
+
+// OfPart is Constant for a value that may differ between the parts of a file.
+func OfPart(valueOf func(*Part) (arrow.Array, error)) Opener {
 	return func(context.Context, *Flow) (Step, error) {
 		var part *Part
 		var repeated arrow.Array
 		return func(f *Frame) error {
 			if f.Part != part || repeated.Len() < f.Count {
-				value, err := valueOf(f.Part.File)
+				value, err := valueOf(f.Part)
 				if err != nil {
 					return err
 				}

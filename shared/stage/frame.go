@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -37,7 +38,7 @@ func newFrame(ctx context.Context, part *Part, batch rows.Batch) *Frame {
 
 // Describe says where a row is, and what is wrong with it.
 func (f *Frame) Describe(row int, column, reason string) *rows.Bad {
-	bad := &rows.Bad{File: f.Part.File.Name(), Line: f.Line(row), Column: column, Reason: reason}
+	bad := &rows.Bad{File: cmp.Or(f.Part.Name, f.Part.File.Name()), Line: f.Line(row), Column: column, Reason: reason}
 	if f.raw != nil {
 		bad.Raw = f.raw(row)
 	}

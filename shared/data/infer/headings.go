@@ -57,7 +57,8 @@ func stranger(h Heading, others, advice string) error {
 	const shown = 5
 	names := h.names()
 	reason := fmt.Sprintf("the file shares no column with %s: it has %.60q. If it has no header, set from.header to "+
-		"the columns' names; if it is not data, leave it out%s", others, names[:min(len(names), shown)], advice)
+		"the columns' names; if it is not data, leave it out, as from.members does in an archive%s",
+		others, names[:min(len(names), shown)], advice)
 	return &Stranger{rows.Unreadable{File: h.File, Reason: reason}}
 }
 

@@ -156,7 +156,7 @@ func (c *column) refuseUnknown(cells *Cells) {
 	}
 	for row := range cells.Rows {
 		if raw := cells.At(row); len(raw) > 0 {
-			c.table.reject(row, c.name, scalar.Quote(string(raw))+" has no column to go into")
+			c.table.Reject(row, c.name, scalar.Quote(string(raw))+" has no column to go into")
 		}
 	}
 }
@@ -239,7 +239,7 @@ func (c *column) parse(row int, raw []byte) *scalar.Value {
 		c.table.fail(row, c.name, c.syntax.fault(raw))
 		return nil
 	case form == Broken:
-		c.table.reject(row, c.name, c.syntax.fault(raw))
+		c.table.Reject(row, c.name, c.syntax.fault(raw))
 		return nil
 	case c.field.Type == schema.JSON && (c.syntax.Kind == JSON || form == Quoted && c.syntax.Kind == Sheet && !c.plan.Targeted):
 		text = raw

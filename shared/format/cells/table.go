@@ -95,7 +95,8 @@ func (t *Table) Refuse(begin, end int, reason string) {
 	}
 }
 
-func (t *Table) reject(row int, column, reason string) {
+// Reject reports a value that makes a row of the next Batch bad.
+func (t *Table) Reject(row int, column, reason string) {
 	if !t.Stale {
 		t.misfits = append(t.misfits, misfit{row, column, reason})
 	}
@@ -111,7 +112,7 @@ func (t *Table) fail(row int, column, reason string) {
 // contradict reports a value that does not suit the Reading: a bad row if that is sure, or else stale.
 func (t *Table) contradict(sure bool, row int, column, reason string) {
 	if sure || t.final {
-		t.reject(row, column, reason)
+		t.Reject(row, column, reason)
 	} else {
 		t.Stale = true
 	}
@@ -132,7 +133,7 @@ func (t *Table) Complete(plan *infer.Plan, path string, arrays []arrow.Array, co
 		}
 		for row := range count {
 			if arrays[i].IsNull(row) && (present == nil || present[row/8]>>(row%8)&1 != 0) {
-				t.reject(row, path+field.Name, "has no value, but the column is required")
+				t.Reject(row, path+field.Name, "has no value, but the column is required")
 			}
 		}
 	}
@@ -146,6 +147,15 @@ type Text struct {
 	LoneReturns bool
 	Count       int
 	Span        func(row int) (begin, end int)
+	// LinesIn, if set, counts the lines between two rows' starts, in place of their line ends.
+	LinesIn func(begin, end int) int64
+}
+
+func (t Text) linesIn(begin, end int) int64 {
+	if t.LinesIn != nil {
+		return t.LinesIn(begin, end)
+	}
+	return scan.CountLines(t.Data[begin:end], t.LoneReturns)
 }
 
 // Batch reports the bad rows, and gives the others. It gives no Record once the table is stale.
@@ -172,7 +182,7 @@ func (t *Table) Batch(text Text, arrays []arrow.Array) (rows.Batch, error) {
 	slices.SortFunc(t.faults, func(a, b fault) int { return cmp.Compare(a.begin, b.begin) })
 	line, counted := text.Lines+1, 0
 	for _, f := range t.faults {
-		line, counted = line+scan.CountLines(text.Data[counted:f.begin], text.LoneReturns), f.begin
+		line, counted = line+text.linesIn(counted, f.begin), f.begin
 		raw := strings.TrimSuffix(string(text.Data[f.begin:f.end]), "\r")
 		if err := t.onBad(&rows.Bad{File: t.file, Line: line, Column: f.column, Reason: f.reason, Raw: raw}); err != nil {
 			return rows.Batch{}, err
@@ -205,7 +215,7 @@ func (t *Table) line(text Text, row int) int64 {
 		line, counted := text.Lines+1, 0
 		for r := range text.Count {
 			begin, _ := text.Span(r)
-			line, counted = line+scan.CountLines(text.Data[counted:begin], text.LoneReturns), begin
+			line, counted = line+text.linesIn(counted, begin), begin
 			t.lines = append(t.lines, line)
 		}
 	}
@@ -227,6 +237,15 @@ type Reader interface {
 	// may do so once the table is stale.
 	Read(Cells) arrow.Array
 	Evidence() infer.Column
+}
+
+// EvidenceOf gives the evidence of columns that stand side by side.
+func EvidenceOf(columns []Reader) infer.Evidence {
+	seen := make([]infer.Column, len(columns))
+	for i, column := range columns {
+		seen[i] = column.Evidence()
+	}
+	return infer.Evidence{Columns: seen}
 }
 
 // NewReader starts on a column of the input that feeds a member of the row, as an infer.Finder says.

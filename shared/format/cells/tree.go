@@ -73,7 +73,7 @@ func (t *Tree) Add(at int) (end int, ok bool) {
 	t.spoiled = ""
 	if end = t.value(t.root, t.count, at); end != failed && (!t.oneLine || t.lineIsWhole(at, end)) {
 		if t.spoiled != "" {
-			t.table.reject(t.count, t.root.name, t.spoiled)
+			t.table.Reject(t.count, t.root.name, t.spoiled)
 		}
 		t.count++
 		t.load += *t.root.width

@@ -101,13 +101,7 @@ func NewReader(window *unpack.Window, table *cells.Table, request *input.Request
 }
 
 // Evidence covers every row so far.
-func (r *Reader) Evidence() infer.Evidence {
-	seen := make([]infer.Column, len(r.columns))
-	for i, column := range r.columns {
-		seen[i] = column.Evidence()
-	}
-	return infer.Evidence{Columns: seen}
-}
+func (r *Reader) Evidence() infer.Evidence { return cells.EvidenceOf(r.columns) }
 
 // Next gives the next batch, with no Record if the table is stale.
 func (r *Reader) Next() (rows.Batch, error) {

@@ -4,6 +4,7 @@ package input
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows"
@@ -38,7 +39,22 @@ type Options struct {
 	Nulls         []string `json:"nulls,omitempty"`
 	KeepEmptyRows bool     `json:"keep_empty_rows,omitempty"`
 	Sheet         string   `json:"sheet,omitempty"`
+	Members       string   `json:"members,omitempty"`
+	Records       string   `json:"records,omitempty"`
+	Fields        []Field  `json:"fields,omitempty"`
+	RecordLength  int      `json:"record_length,omitempty"`
+	Trailer       string   `json:"trailer,omitempty"`
+	Control       *Control `json:"control,omitempty"`
 	infer.Locale
+}
+
+// Field is a column of fixed-width text. From and To are its first and last character, counted from 1.
+type Field struct {
+	Name string `json:"name"`
+	From int    `json:"from"`
+	To   int    `json:"to"`
+	// Scale is set for a number, and is how many of its digits are decimals.
+	Scale *int `json:"scale,omitempty"`
 }
 
 // Layout is what a look at the start or the footer of a file tells. It is stored in a run's plan,
@@ -51,13 +67,27 @@ type Layout struct {
 	Compression string `json:"compression,omitempty"`
 	// Text is set for delimited text, JSON and workbooks.
 	Text *Text `json:"text,omitempty"`
-	// Members are the files in a zip archive. Each is one slice.
+	// Members are the files in an archive, or the sheets of a workbook that has several to read. Each is one slice.
 	Members []Member `json:"members,omitempty"`
 }
 
 // Tabular reports whether the file is rows of text cells, which carry no types and no nesting of their own.
 func (l Layout) Tabular() bool {
-	return l.Format == "csv" || l.Format == "hive_text" || l.Format == "xlsx"
+	isTabular := func(member Member) bool { return member.Layout.Tabular() }
+	isText := slices.Contains([]string{"csv", "hive_text", "xlsx", "fixed"}, l.Format)
+	return isText || slices.ContainsFunc(l.Members, isTabular)
+}
+
+// Locate gives what messages call the place of a slice's rows, and their sheet if they have one.
+func (l Layout) Locate(file string, slice Slice) (name, sheet string) {
+	if len(l.Members) > 0 {
+		member := l.Members[slice.Begin]
+		file, l = member.NameIn(file), member.Layout
+	}
+	if l.Text != nil {
+		sheet = l.Text.Sheet
+	}
+	return file, sheet
 }
 
 // Text is how a file spells its rows.
@@ -101,18 +131,39 @@ type Text struct {
 	Longest   int  `json:"longest,omitempty"`
 	Multiline bool `json:"multiline,omitempty"`
 
-	// JSON is how rows are set out: lines, array or sequence.
+	// JSON is how rows are set out: lines, array, sequence or document.
 	JSON string `json:"json,omitempty"`
 	// Sheet is the name of a workbook's sheet.
 	Sheet string `json:"sheet,omitempty"`
 }
 
-// Member is a file in an archive.
-type Member struct {
+// Entry is a file in an archive.
+type Entry struct {
 	// Index is its place in the archive's directory.
-	Index  int    `json:"index"`
-	Name   string `json:"name,omitempty"`
+	Index int    `json:"index"`
+	Name  string `json:"name,omitempty"`
+	// Offset and Size are where it lies in a tar.
+	Offset int64 `json:"offset,omitempty"`
+	Size   int64 `json:"size,omitempty"`
+}
+
+// Member is a file in an archive, a sheet of several, or both.
+type Member struct {
+	Entry
+	Sheet  string `json:"sheet,omitempty"`
 	Layout Layout `json:"layout"`
+	// Stated is what a control file in the archive holds it to.
+	Stated *Stated `json:"stated,omitempty"`
+}
+
+// NameIn is what messages call the member of a file.
+func (m Member) NameIn(file string) string {
+	for _, inner := range []string{m.Name, m.Sheet} {
+		if inner != "" {
+			file += "/" + inner
+		}
+	}
+	return file
 }
 
 // Slice is a part of a file, in the format's own unit: bytes, row groups, stripes.
@@ -133,6 +184,8 @@ type Request struct {
 	// Reading gives the columns of the batches. Those that this file lacks are NULL.
 	Reading infer.Reading
 	OnBad   rows.OnBad
+	// Held, if set, is for the caller to close once it has read its last slice of the file.
+	Held *Held
 }
 
 // Reader reads one slice. The lines that it reports, in errors too, count from the slice's start.
@@ -155,6 +208,8 @@ type Summary struct {
 	// gather evidence: its batches and bad rows are void. Reading the slice again, by the Reading that
 	// the whole input's evidence gives, is never stale.
 	Stale bool `json:"stale,omitempty"`
+	// Stated is the count in the trailer that ends the slice. It covers the slices since the last such count.
+	Stated *Stated `json:"stated,omitempty"`
 }
 
 // Reaches reports whether the reading went on to the end of a slice.

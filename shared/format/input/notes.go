@@ -44,7 +44,7 @@ func (l Layout) notes() (notes []string) {
 	if text.HeaderLine > 0 {
 		notes = append(notes, fmt.Sprintf("header on line %d", text.HeaderLine))
 	}
-	if text.Sheet == "" && len(text.Header) > 1 {
+	if text.Sheet == "" && len(text.Header) > 1 && text.Delimiter != "" {
 		notes = append(notes, fmt.Sprintf("delimiter %q", text.Delimiter))
 	}
 	if text.Sheet == "" && text.Backslash {

@@ -1,14 +1,16 @@
-// Package jsonrows reads JSON objects as rows: one on each line, in a top-level array, or one after another.
+// Package jsonrows reads JSON objects as rows: one on each line, in a top-level array, one after another, or
+// inside a document.
 package jsonrows
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
+	"strings"
 
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows"
-	"github.com/bqsluice/sluice/shared/data/scalar"
 	"github.com/bqsluice/sluice/shared/format/cells"
 	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/format/scan"
@@ -23,6 +25,7 @@ const (
 	Lines    = "lines"
 	Array    = "array"
 	Sequence = "sequence"
+	Document = "document"
 )
 
 const (
@@ -35,7 +38,8 @@ func Resembles(text []byte) bool {
 	rest, listed := bytes.CutPrefix(bytes.TrimLeft(text, spaces), []byte("["))
 	rest, opened := bytes.CutPrefix(bytes.TrimLeft(rest, spaces), []byte("{"))
 	rest = bytes.TrimLeft(rest, spaces)
-	return opened && (len(rest) == 0 || rest[0] == '"' || rest[0] == '}') || listed && string(bytes.TrimSpace(rest)) == "]"
+	return opened && (len(rest) == 0 || rest[0] == '"' || rest[0] == '}') ||
+		listed && string(bytes.TrimSpace(rest)) == "]"
 }
 
 // Detect finds how the rows are set out.
@@ -46,6 +50,8 @@ func Detect(w *unpack.Window, options input.Options) (*input.Text, error) {
 	text := bytes.TrimLeft(w.Bytes(), spaces)
 	first, rest, several := bytes.Cut(text, []byte("\n"))
 	switch {
+	case options.Records != "":
+		return &input.Text{JSON: Document}, nil
 	case bytes.HasPrefix(text, []byte("[")):
 		return &input.Text{JSON: Array}, nil
 	case !several && (!w.Ended && !continues(text) || bytes.Contains(bytes.TrimSpace(first), []byte("\r"))):
@@ -71,7 +77,9 @@ func isObject(line []byte) bool {
 func continues(text []byte) bool {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(new(json.RawMessage))
-	return err == io.ErrUnexpectedEOF || err == nil && bytes.IndexByte(text[:decoder.InputOffset()], '\n') >= 0 //nolint:errorlint // Decode gives it bare.
+	return err == io.ErrUnexpectedEOF ||
+		err == nil &&
+			bytes.IndexByte(text[:decoder.InputOffset()], '\n') >= 0 //nolint:errorlint // Decode gives it bare.
 }
 
 // Reader reads the rows in a window.
@@ -80,6 +88,8 @@ type Reader struct {
 	table  *cells.Table
 	tree   *cells.Tree
 	layout string
+	// document is set for that layout.
+	document *document
 
 	covered int // bytes of the window that the last batch took
 	// inArray says that the top-level array is open, and parted that a row may come next.
@@ -89,7 +99,16 @@ type Reader struct {
 // NewReader reads from the window's start, where a row must start.
 func NewReader(window *unpack.Window, table *cells.Table, request *input.Request) *Reader {
 	layout := request.Layout.Text.JSON
-	return &Reader{window: window, table: table, layout: layout, tree: table.NewTree(&request.Reading.Row, layout == Lines)}
+	r := &Reader{
+		window: window,
+		table:  table,
+		layout: layout,
+		tree:   table.NewTree(&request.Reading.Row, layout == Lines),
+	}
+	if layout == Document {
+		r.document = newDocument(window, r.tree, strings.TrimPrefix(request.Options.Records, "$."))
+	}
+	return r
 }
 
 // Evidence covers every row so far.
@@ -107,6 +126,8 @@ func (r *Reader) Next() (rows.Batch, error) {
 			return rows.Batch{}, err
 		case w.Ended && len(w.Bytes()) == 0 && r.inArray:
 			return rows.Batch{}, w.Fault(0, "the file is cut off: its array is never closed")
+		case w.Ended && len(w.Bytes()) == 0 && r.document != nil:
+			return rows.Batch{}, cmp.Or(r.document.finish(), io.EOF)
 		case w.Done():
 			return rows.Batch{}, io.EOF
 		}
@@ -138,6 +159,9 @@ func (r *Reader) add(data []byte) error {
 		}
 	}
 	r.tree.SetText(data)
+	if r.document != nil {
+		return r.addRecords(data)
+	}
 	for r.covered < stop && (!r.tree.Full() || r.layout == Lines && data[r.covered-1] != '\n') {
 		if r.between(data[r.covered]) {
 			r.covered++
@@ -148,6 +172,23 @@ func (r *Reader) add(data []byte) error {
 			return err
 		}
 		r.covered, r.parted = end, false
+	}
+	return nil
+}
+
+// addRecords takes the whole rows of a document, and what lies around them.
+func (r *Reader) addRecords(data []byte) error {
+	for !r.tree.Full() {
+		at, isRow, err := r.document.toRow(data, r.covered)
+		r.covered = at
+		if err != nil || !isRow {
+			return err
+		}
+		r.covered, err = r.row(data, at)
+		if err != nil || r.covered == at {
+			return err
+		}
+		r.document.endValue()
 	}
 	return nil
 }
@@ -177,7 +218,7 @@ func (r *Reader) between(char byte) bool {
 func (r *Reader) row(data []byte, at int) (int, error) {
 	w, tree := r.window, r.tree
 	if r.layout == Array && (!r.inArray || !r.parted) {
-		return 0, w.Fault(at, "the JSON has "+scalar.Quote(string(data[at:min(at+20, len(data))]))+" where a comma or the end should be")
+		return 0, w.Fault(at, "the JSON has "+excerpt(data, at)+" where a comma or the end should be")
 	}
 	reason := "the row is not a JSON object"
 	if data[at] == '{' {

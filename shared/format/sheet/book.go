@@ -5,6 +5,7 @@ package sheet
 
 import (
 	"archive/zip"
+	"cmp"
 	"context"
 	"encoding/xml"
 	"errors"
@@ -65,7 +66,13 @@ func (b *book) open(name string, limit uint64) (io.ReadCloser, error) {
 	case file == nil:
 		return nil, fmt.Errorf("it lacks its part %s", name)
 	case file.UncompressedSize64 > limit:
-		return nil, &rows.Unreadable{Reason: fmt.Sprintf("the workbook's part %s is past the limit of %d MiB; save the sheet as CSV", name, limit>>20)}
+		return nil, &rows.Unreadable{
+			Reason: fmt.Sprintf(
+				"the workbook's part %s is past the limit of %d MiB; save the sheet as CSV",
+				name,
+				limit>>20,
+			),
+		}
 	}
 	return file.Open()
 }
@@ -96,7 +103,10 @@ func readBook(archive *unpack.Archive) (*book, error) {
 		} `xml:"Relationship"`
 	}
 	b := &book{archive: archive, parts: map[string]string{}}
-	if err := errors.Join(b.decode("xl/workbook.xml", &workbook), b.decode("xl/_rels/workbook.xml.rels", &links)); err != nil {
+	if err := errors.Join(
+		b.decode("xl/workbook.xml", &workbook),
+		b.decode("xl/_rels/workbook.xml.rels", &links),
+	); err != nil {
 		return nil, err
 	}
 	b.from1904, b.uncalculated = isTrue(workbook.Properties.From1904), isTrue(workbook.Calculation.OnLoad)
@@ -120,25 +130,55 @@ func readBook(archive *unpack.Archive) (*book, error) {
 
 func isTrue(text string) bool { return text == "1" || text == "true" }
 
-// Choose gives the name of the sheet to read: the wanted one, or else the only one that has values.
-// Hidden sheets count only if no other has any.
-func Choose(archive *unpack.Archive, wanted string) (string, error) {
+// Choose gives the names of the sheets to read: the wanted one, or those that a glob matches and that have values.
+// With nothing wanted, only one may have values. Hidden sheets count only if no other has any.
+func Choose(archive *unpack.Archive, wanted string) ([]string, error) {
 	b, err := readBook(archive)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	var all, visible, hidden []string
+	matches := input.Glob(cmp.Or(strings.TrimSpace(wanted), "**"))
+	var all []string
+	var matching []tab
 	for _, sheet := range b.sheets {
-		if wanted != "" && strings.EqualFold(strings.TrimSpace(sheet.Name), strings.TrimSpace(wanted)) {
-			return sheet.Name, nil
-		}
 		all = append(all, sheet.Name)
-		if wanted != "" || len(b.sheets) == 1 {
-			continue
+		if matches(strings.TrimSpace(sheet.Name)) {
+			matching = append(matching, sheet)
 		}
+	}
+	switch {
+	case len(all) == 0:
+		return nil, errors.New("it has no sheet")
+	case len(matching) == 0:
+		reason := fmt.Sprintf("the workbook has no sheet %q; set from.sheet to one of %q", wanted, all)
+		return nil, &rows.Unreadable{Reason: reason}
+	case len(matching) > unpack.MaxMembers:
+		return nil, &rows.Unreadable{
+			Reason: fmt.Sprintf("the workbook is past the limit of %d sheets", unpack.MaxMembers),
+		}
+	case len(matching) == 1:
+		return []string{matching[0].Name}, nil
+	}
+	filled, err := b.filled(matching)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(filled) == 0:
+		return []string{matching[0].Name}, nil
+	case len(filled) > 1 && wanted == "":
+		const several = `the workbook has several filled sheets; set from.sheet to one of %q, or to "*" for all`
+		return nil, &rows.Unreadable{Reason: fmt.Sprintf(several, filled)}
+	}
+	return filled, nil
+}
+
+// filled names the visible sheets that have values or, if there are none, the hidden ones.
+func (b *book) filled(sheets []tab) (visible []string, err error) {
+	var hidden []string
+	for _, sheet := range sheets {
 		switch filled, err := b.isFilled(sheet); {
 		case err != nil:
-			return "", err
+			return nil, err
 		case filled && (sheet.State == "" || sheet.State == "visible"):
 			visible = append(visible, sheet.Name)
 		case filled:
@@ -146,17 +186,9 @@ func Choose(archive *unpack.Archive, wanted string) (string, error) {
 		}
 	}
 	if len(visible) == 0 {
-		visible = hidden
+		return hidden, nil
 	}
-	switch {
-	case wanted != "":
-		return "", &rows.Unreadable{Reason: fmt.Sprintf("the workbook has no sheet %q; set from.sheet to one of %q", wanted, all)}
-	case len(all) == 0:
-		return "", errors.New("it has no sheet")
-	case len(visible) > 1:
-		return "", &rows.Unreadable{Reason: fmt.Sprintf("the workbook has several filled sheets; set from.sheet to one of %q", visible)}
-	}
-	return append(visible, all[0])[0], nil
+	return visible, nil
 }
 
 func (b *book) isFilled(sheet tab) (filled bool, err error) {
@@ -221,7 +253,12 @@ func (b *book) readStrings() error {
 			b.stringEnds = append(b.stringEnds, uint32(len(b.strings)))
 		}
 		if len(b.strings)+4*len(b.stringEnds) > MaxStrings {
-			err = &rows.Unreadable{Reason: fmt.Sprintf("the workbook's text is past the limit of %d MiB; save the sheet as CSV", MaxStrings>>20)}
+			err = &rows.Unreadable{
+				Reason: fmt.Sprintf(
+					"the workbook's text is past the limit of %d MiB; save the sheet as CSV",
+					MaxStrings>>20,
+				),
+			}
 		}
 	}
 	if err == nil {

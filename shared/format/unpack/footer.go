@@ -25,6 +25,9 @@ func FilledLines(text []byte) (count int64) {
 type footless struct {
 	source io.Reader
 	lines  int
+	// recordLength, if set, cuts the text into lines. at is where the held text starts in it.
+	recordLength int
+	at           int64
 
 	ready, held []byte
 	buffer      []byte
@@ -47,13 +50,24 @@ func (f *footless) Read(p []byte) (int, error) {
 		text := f.buffer[:len(f.buffer)+n]
 		cut := len(text)
 		for range f.lines {
-			cut = bytes.LastIndexAny(bytes.TrimRight(text[:cut], unfilled), "\r\n") + 1
+			cut = f.lastLine(text[:cut])
 		}
 		f.ready, f.held = text[:cut], text[cut:]
+		f.at += int64(cut)
 	}
 	n := copy(p, f.ready)
 	f.ready = f.ready[n:]
 	return n, nil
+}
+
+// lastLine gives where the last line that is not empty starts.
+func (f *footless) lastLine(text []byte) int {
+	text = bytes.TrimRight(text, unfilled)
+	if f.recordLength == 0 || len(text) == 0 {
+		return bytes.LastIndexAny(text, "\r\n") + 1
+	}
+	last := len(text) - 1
+	return max(0, last-int((f.at+int64(last))%int64(f.recordLength)))
 }
 
 // readAtMost fills p, unless there is an error. Unlike io.ReadFull, it tells an early end from a cut-off stream.

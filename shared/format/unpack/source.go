@@ -9,14 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/bqsluice/sluice/shared/data/rows"
+	"github.com/bqsluice/sluice/shared/format/charset"
 	"github.com/bqsluice/sluice/shared/format/inflate"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
@@ -32,8 +30,10 @@ type Source struct {
 	Compression string
 	// Encoding is as Encoding gives it.
 	Encoding string
-	// Footer is how many lines at the end are left out.
-	Footer int
+	// Page, if set, stands for the Encoding. The text is then in its narrow form, and not in UTF-8.
+	Page *charset.Page
+	// Footer is how many lines at the end are left out, or how many records if those have a RecordLength.
+	Footer, RecordLength int
 }
 
 // Direct reports whether places in the text are places in the file.
@@ -59,17 +59,15 @@ func Encoding(head []byte, setting string) (string, error) {
 		return "utf-16le", nil
 	case bytes.HasPrefix(head, []byte("\xfe\xff")):
 		return "utf-16be", nil
-	case setting == "", bytes.HasPrefix(head, []byte(Mark)), strings.HasPrefix(strings.ToLower(setting), "utf-8"):
+	case bytes.HasPrefix(head, []byte(Mark)):
 		return "", nil
 	}
-	for _, spelling := range []string{setting, strings.ReplaceAll(setting, "-", ""), strings.Replace(strings.ToLower(setting), "cp932", "shift_jis", 1)} {
-		if found, err := htmlindex.Get(spelling); err == nil && found == unicode.UTF8 {
-			return "", nil
-		} else if err == nil {
-			return htmlindex.Name(found)
-		}
+	name, known := charset.Name(setting)
+	if !known {
+		const unknown = "from.encoding %q is unknown; use a name such as utf-16, windows-1252, shift_jis or ibm037"
+		return "", &rows.Unreadable{Reason: fmt.Sprintf(unknown, setting)}
 	}
-	return "", &rows.Unreadable{Reason: fmt.Sprintf("from.encoding %q is unknown; use a name such as utf-8, utf-16, windows-1252 or shift_jis", setting)}
+	return name, nil
 }
 
 // Mark is the byte order mark, in UTF-8.
@@ -103,14 +101,17 @@ func (s Source) open(ctx context.Context, offset, end int64) (_ *stream, file *f
 		return nil, nil, errors.Join(s.blame(err), text.Close())
 	}
 	if s.Encoding != "" {
-		encoding, err := htmlindex.Get(s.Encoding)
+		decoder, err := charset.Decoder(s.Encoding)
 		if err != nil {
 			return nil, nil, errors.Join(err, text.Close())
 		}
-		text.Reader = transform.NewReader(text.Reader, encoding.NewDecoder())
+		text.Reader = transform.NewReader(text.Reader, decoder)
+	}
+	if s.Page != nil {
+		text.Reader = s.Page.Narrow(text.Reader)
 	}
 	if s.Footer > 0 {
-		text.Reader = &footless{source: text.Reader, lines: s.Footer}
+		text.Reader = &footless{source: text.Reader, lines: s.Footer, recordLength: s.RecordLength, at: offset}
 	}
 	return text, file, nil
 }

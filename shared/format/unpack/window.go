@@ -11,6 +11,7 @@ import (
 	vector "github.com/segmentio/asm/utf8"
 
 	"github.com/bqsluice/sluice/shared/data/rows"
+	"github.com/bqsluice/sluice/shared/format/charset"
 	"github.com/bqsluice/sluice/shared/format/scan"
 )
 
@@ -128,12 +129,22 @@ func (w *Window) Grow() error {
 
 // Fault is an error at a place in the window.
 func (w *Window) Fault(at int, reason string) error {
-	return &rows.Unreadable{File: w.source.File.Name, Line: w.Lines + 1 + scan.CountLines(w.unread[:at], true), Reason: reason}
+	lines := scan.CountLines(w.unread[:at], true)
+	if length := w.source.RecordLength; length > 0 {
+		lines = int64(at / length)
+	}
+	return &rows.Unreadable{File: w.source.File.Name, Line: w.Lines + 1 + lines, Reason: reason}
 }
 
 // Check checks the encoding of the window's first bytes.
 func (w *Window) Check(size int) error {
 	text, encoding := w.unread[:size], w.source.Encoding
+	if page := w.source.Page; page != nil {
+		if at := page.Undefined(text); at >= 0 {
+			return w.Fault(at, "the text has a byte that from.encoding lacks; set it to the encoding that the file has")
+		}
+		return nil
+	}
 	if encoding != "" {
 		// A decoder gives U+FFFD for what it cannot read. UTF-16 may really hold one, but not end with it.
 		at := bytes.Index(text, []byte("\ufffd"))
@@ -189,13 +200,42 @@ func (w *Window) SkipLines(count int, loneReturns bool) error {
 	return nil
 }
 
+// SkipRecords drops so many records of one length.
+func (w *Window) SkipRecords(count, length int) error {
+	for ; count > 0; count-- {
+		if err := w.Fill(length); err != nil || len(w.unread) == 0 {
+			return err
+		}
+		w.Advance(min(length, len(w.unread)))
+		w.skipped++
+		w.Lines++
+	}
+	return nil
+}
+
+// Page is set if the window's text is in its narrow form.
+func (w *Window) Page() *charset.Page { return w.source.Page }
+
+// LastLine gives the footer's last line that is not empty. The window must have reached the end of the text.
+func (w *Window) LastLine() string {
+	footer := w.text.Reader.(*footless)
+	line := bytes.TrimRight(footer.held[footer.lastLine(footer.held):], "\x1a")
+	if end := bytes.IndexAny(line, "\r\n"); end >= 0 {
+		line = line[:end]
+	}
+	if page := w.source.Page; page != nil {
+		line = page.AppendUTF8(nil, line)
+	}
+	return strings.TrimPrefix(string(line), Mark)
+}
+
 // PassedOver counts the lines that are not empty among those that SkipLines has dropped, and in the footer.
 func (w *Window) PassedOver() int64 {
 	footer, cut := w.text.Reader.(*footless)
 	switch {
 	case !cut:
 		return w.skipped
-	case footer.ended:
+	case footer.ended && footer.recordLength == 0:
 		return w.skipped + FilledLines(footer.held)
 	}
 	return w.skipped + int64(footer.lines)

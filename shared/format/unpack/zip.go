@@ -5,19 +5,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"path"
-	"slices"
-	"strings"
 
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/format/inflate"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
-
-// MaxMembers is the most data files that an archive may have.
-const MaxMembers = 1000
 
 // IsZip tells a zip archive by its first bytes.
 func IsZip(head []byte) bool {
@@ -53,39 +46,18 @@ func OpenArchive(ctx context.Context, file input.File) (*Archive, error) {
 // Close ends the reading.
 func (a *Archive) Close() error { return a.bytes.Close() }
 
-// DataFiles gives the places of the members that hold data, in the order of their names.
-func (a *Archive) DataFiles() ([]int, error) {
-	var places []int
+// List gives the archive's directory.
+func (a *Archive) List() ([]input.Entry, error) {
+	entries := make([]input.Entry, len(a.File))
 	for i, member := range a.File {
-		if isData(strings.ToLower(strings.ReplaceAll(member.Name, `\`, "/"))) {
-			places = append(places, i)
-		}
+		entries[i] = input.Entry{Index: i, Name: member.Name}
 	}
-	slices.SortStableFunc(places, func(i, j int) int { return strings.Compare(a.File[i].Name, a.File[j].Name) })
-	switch {
-	case len(places) > MaxMembers:
-		return nil, &rows.Unreadable{File: a.name, Reason: fmt.Sprintf("the archive is past the limit of %d files; send them in a folder", MaxMembers)}
-	case len(places) == 0 && len(a.File) > 0:
-		return nil, &rows.Unreadable{File: a.name, Reason: "the archive has no data file"}
-	}
-	return places, nil
-}
-
-func isData(name string) bool {
-	base, extension := path.Base(name), path.Ext(name)
-	switch {
-	case strings.HasSuffix(name, "/"), strings.HasPrefix(name, "__macosx/"), strings.HasPrefix(base, "."), strings.HasPrefix(base, "~$"):
-		return false
-	case extension == "" || extension == ".txt":
-		return !slices.Contains([]string{"readme", "license", "licence", "notice", "_success"}, strings.TrimSuffix(base, extension))
-	}
-	return base != "thumbs.db" && base != "desktop.ini" &&
-		!slices.Contains([]string{".md", ".pdf", ".htm", ".html", ".doc", ".docx", ".rtf", ".png", ".jpg", ".jpeg", ".crc", ".md5", ".sha256"}, extension)
+	return entries, nil
 }
 
 // Member gives a member as a file, for as long as the archive is open. Each Range unpacks from its start.
-func (a *Archive) Member(place int) input.File {
-	member := a.File[place]
+func (a *Archive) Member(entry input.Entry) input.File {
+	member := a.File[entry.Index]
 	name, size := a.name+"/"+member.Name, int64(min(member.UncompressedSize64, 1<<62))
 	open := func(_ context.Context, offset, length int64) (io.ReadCloser, error) {
 		if member.Flags&1 != 0 {

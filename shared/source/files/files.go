@@ -46,6 +46,13 @@ func (s Source) Plan(ctx context.Context, planning source.Planning) (source.Plan
 	if err != nil {
 		return source.Plan{}, err
 	}
+	if !s.Batch && slices.ContainsFunc(all, s.isControl) {
+		return s.planControlled(ctx, planning, all)
+	}
+	return s.planData(ctx, planning, all)
+}
+
+func (s Source) planData(ctx context.Context, planning source.Planning, all []source.File) (source.Plan, error) {
 	fresh, err := s.unloaded(ctx, planning, all)
 	if err != nil {
 		return source.Plan{}, err
@@ -81,7 +88,11 @@ func (s Source) list(ctx context.Context) ([]source.File, error) {
 		return matches
 	}
 	found, err := Matching(ctx, s.Store, glob)
-	return slices.DeleteFunc(found, isMarker), err
+	found = slices.DeleteFunc(found, isMarker)
+	if err != nil || s.Options.Control == nil {
+		return found, err
+	}
+	return s.withMarkers(ctx, found)
 }
 
 // unloaded only spares the shards some work. The answer that counts is that of Loaded once the run has its turn.

@@ -10,6 +10,7 @@ import (
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/format"
+	"github.com/bqsluice/sluice/shared/format/fixed"
 	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/source"
 )
@@ -38,7 +39,24 @@ func OptionsOf(p config.Pipeline) input.Options {
 		Nulls:         from.Nulls,
 		KeepEmptyRows: from.KeepEmptyRows,
 		Sheet:         from.Sheet,
+		Members:       from.Members,
+		Records:       from.Records,
+		RecordLength:  from.RecordLength,
+		Trailer:       from.Trailer,
 		Locale:        source.LocaleOf(p),
+	}
+	for _, field := range from.Fields {
+		first, last := field.Places()
+		options.Fields = append(
+			options.Fields,
+			input.Field{Name: field.Name, From: first, To: last, Scale: field.Scale},
+		)
+	}
+	if len(from.Fields) > 0 {
+		options.Format = fixed.Format
+	}
+	if from.Control != nil {
+		options.Control = &input.Control{Name: from.Control.Name, Rows: from.Control.Rows}
 	}
 	if from.SkipFooter != nil {
 		options.SkipFooter = *from.SkipFooter
@@ -56,7 +74,7 @@ func (r Reader) optionsFor(file source.File) input.Options {
 	options := r.Options
 	switch {
 	case file.Body == "json":
-		return input.Options{Format: file.Body, Locale: options.Locale}
+		return input.Options{Format: file.Body, Records: options.Records, Locale: options.Locale}
 	case file.Body != "":
 		options.Format = file.Body
 	}
@@ -78,6 +96,7 @@ func (r Reader) Open(ctx context.Context, request source.Request) (input.Reader,
 		Slice:   request.Part.Slice,
 		Reading: request.Reading,
 		OnBad:   request.OnBad,
+		Held:    request.Held,
 	})
 }
 
@@ -130,7 +149,11 @@ func (r Reader) probeEach(ctx context.Context, files []source.File, sliceSize in
 func addFile(plan *source.Plan, file source.File, layout input.Layout) {
 	bytes := file.Size / int64(len(layout.Slices))
 	for _, slice := range layout.Slices {
-		plan.Parts = append(plan.Parts, source.Part{Input: len(plan.Inputs), Slice: slice, Bytes: bytes})
+		part := source.Part{Input: len(plan.Inputs), Slice: slice, Bytes: bytes}
+		if len(layout.Members) > 0 {
+			part.Stated = layout.Members[slice.Begin].Stated
+		}
+		plan.Parts = append(plan.Parts, part)
 	}
 	plan.Inputs = append(plan.Inputs, source.Input{File: file, Layout: &layout})
 }

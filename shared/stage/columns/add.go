@@ -26,6 +26,8 @@ func addColumns(program *stage.Program, s settings, values params.Set) error {
 		case addition.Meta == "file":
 			nameOf := func(file source.File) (arrow.Array, error) { return params.Parse(column, file.Name()) }
 			program.AddOpener(stage.Constant(nameOf))
+		case addition.Meta == "sheet":
+			program.AddOpener(stage.OfPart(sheetOf))
 		default:
 			typed, value, err := valueOf(addition, s, values)
 			if err != nil {
@@ -65,6 +67,14 @@ func valueOf(addition config.Addition, s settings, values params.Set) (schema.Fi
 		return column, nil, failure.New("columns.add.%s: %w", addition.Name, err)
 	}
 	return column, value, nil
+}
+
+func sheetOf(part *stage.Part) (arrow.Array, error) {
+	column := schema.Field{Type: schema.String}
+	if part.Sheet == "" {
+		return rows.NewNulls(column.ArrowType(), 1), nil
+	}
+	return params.Parse(column, part.Sheet)
 }
 
 func numberLines(f *stage.Frame) error {
