@@ -27,6 +27,10 @@ var (
 	toFiles = destination{
 		name: "files", to: `{files: gs://b/out/, header: false, delimiter: "|"}`, rows: folderRows, replaces: true,
 	}
+	toSplitFiles = destination{
+		name: "a file for each value", rows: folderRows, replaces: true,
+		to: `{files: gs://b/out/, split_by: name, name: "part-{name}", header: false, delimiter: "|"}`,
+	}
 	toTopic = destination{
 		name: "a topic", to: "{topic: rows, batch_size: 6}", rows: copiedRows,
 		others: "\nlistener: {kind: write, trigger: {topic: rows}, to: {table: copy}}",
@@ -57,6 +61,7 @@ func readScenarios() (all []scenario) {
 		{toTable, direct, staging},
 		{toMerge, staging, nodes},
 		{toFiles, nodes, staging},
+		{toSplitFiles, direct, nodes},
 		{toTopic, direct, direct},
 	} {
 		const form = "p: {kind: read, from: {%s}, to: %s}%s"

@@ -123,6 +123,7 @@ func (c checker) checkPipeline() {
 	}
 	c.checkFiles()
 	c.checkDestination()
+	c.checkPGP()
 	c.checkTrigger()
 	c.checkColumns()
 	c.checkParameters()

@@ -121,9 +121,13 @@ func (c checker) checkParameters() {
 			templates[section+".partitions"] = q.Partitions.Glob + q.Partitions.Match
 		}
 	}
+	templates["to.trailer"] = c.To.Trailer
+	filledLater := map[string]string{"to.name": c.To.SplitBy, "to.trailer": RowsPlaceholder}
 	for key, template := range templates {
+		err := pattern.CheckShifts(template)
+		c.need(err == nil, key, "%v", err)
 		for _, name := range pattern.Placeholders(template) {
-			declare(key, "{"+name+"}", name, slices.Contains(known, name))
+			declare(key, "{"+name+"}", name, slices.Contains(known, name) || name == filledLater[key])
 		}
 	}
 	scripts := map[string]string{"from.query": c.From.SQL, "from.filter": c.From.Filter, "to.sql": c.To.SQL,

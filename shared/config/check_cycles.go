@@ -81,7 +81,7 @@ func (o output) reaches(glob string) bool {
 		return false
 	}
 	parts := strings.Split(glob, "/")
-	for i, folder := range strings.Split(placeholder.ReplaceAllString(strings.TrimSuffix(o.folder, "/"), "*"), "/") {
+	for i, folder := range strings.Split(pattern.Blank(strings.TrimSuffix(o.folder, "/"), "*"), "/") {
 		if start, _, deep := strings.Cut(parts[i], "**"); deep {
 			return overlap(start+"*", folder)
 		}

@@ -6,16 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqsluice/sluice/shared/config/pattern"
 	"github.com/bqsluice/sluice/shared/sql/sqltext"
 	"github.com/bqsluice/sluice/shared/sql/table"
 )
 
 const maxClustering = 4
 
-var (
-	placeholder = regexp.MustCompile(`\{[A-Za-z_]\w*(?::[^{}]+)?\}`)
-	direction   = regexp.MustCompile(`(?i)\s(asc|desc)$`)
-)
+var direction = regexp.MustCompile(`(?i)\s(asc|desc)$`)
 
 func (t To) runsSQL() bool    { return t.Mode == ModeStatement || t.Mode == ModeProcedure }
 func (t To) isTable() bool    { return t.Table != "" || t.runsSQL() }
@@ -37,14 +35,8 @@ func (c checker) checkDestination() {
 	c.only(c.Kind != KindExport, "to the kinds other than export, which has sync and to.disposition", append(writeKeys, "allow_empty", "from.allow_empty")...)
 	c.only(t.isTable(), "with to.table", append(writeKeys, under("to", "partition", "cluster", "on_mismatch")...)...)
 	c.only(t.isTable() || c.From.Format == "hive_text", "with to.table", "to.schema")
-	csvKeys := under("to", "delimiter", "header", "quote", "line_end", "encoding")
-	c.only(t.Files != "", "with to.files", append(csvKeys, under("to", "format", "compression", "single_file", "name")...)...)
 	c.only(t.Topic != "", "with to.topic", "to.batch_size")
-	format := cmp.Or(t.Format, "csv")
-	c.only(format == "csv", "to format: csv", csvKeys...)
-	c.checkCodec("to.compression", format, t.Compression)
-	c.need(!strings.Contains(placeholder.ReplaceAllString(t.Name, ""), "/"), "to.name", "is a file's name; put folders in to.files")
-	c.need(cmp.Or(t.Quote, `"`) != t.Delimiter, "to.delimiter", "must differ from the quote")
+	c.checkExtract()
 	if t.isTable() {
 		c.need(t.Files == "" && t.Topic == "", "to.mode", "applies only to tables")
 		c.checkTable("to.table", t.Table, t.Connection)
@@ -67,7 +59,7 @@ func (c checker) checkTable(key, name, connection string) {
 	if name == "" {
 		return
 	}
-	plain := placeholder.ReplaceAllString(name, "x")
+	plain := pattern.Blank(name, "x")
 	c.need(!strings.Contains(plain, "*"), key, "a table's name takes no *; tables: {dataset, glob} reads sharded tables")
 	_, err := table.Parse(plain, "project", c.config.Connections[c.connectionName(connection)].Dataset)
 	c.need(err == nil, key, "%v", err)

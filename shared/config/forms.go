@@ -75,6 +75,11 @@ func checkForm(form, text string) (string, error) {
 	case "regex":
 		_, err := regexp.Compile(text)
 		return text, err
+	case "public_key":
+		// A private key that was given by mistake must be neither repeated nor stored.
+		isPublic := strings.Contains(text, "-----BEGIN PGP PUBLIC KEY BLOCK-----")
+		isPublic = isPublic && !strings.Contains(text, "PRIVATE KEY BLOCK")
+		return text, unless(isPublic, "expected a public key, as gpg --export --armor prints it")
 	case "decimal":
 		return text, unless(text == "." || text == ",", `the decimal mark is "." or ","`)
 	case "delimiter":

@@ -22,7 +22,7 @@ func (c *Config) complete(dir string) {
 		p.To.AllowEmpty = p.To.AllowEmpty || p.From.AllowEmpty || p.AllowEmpty
 		p.From.Reload, p.To.Reload, p.From.AllowEmpty, p.AllowEmpty = false, false, false, false
 		// A file's name says what it holds.
-		plain := strings.ToLower(p.To.Name)
+		plain, _ := CutPGPEnding(strings.ToLower(p.To.Name))
 		if codec := map[string]string{".gz": "gzip", ".zst": "zstd"}[path.Ext(plain)]; codec != "" {
 			p.To.Compression, plain = cmp.Or(p.To.Compression, codec), strings.TrimSuffix(plain, path.Ext(plain))
 		}

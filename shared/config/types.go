@@ -42,7 +42,7 @@ type Credentials struct {
 	// File is the path of a service account's key.
 	File string `yaml:"file"`
 	// JSON is a service account's key.
-	JSON string `yaml:"json"`
+	JSON Secret `yaml:"json"`
 	// Impersonate is the address of a service account to act as.
 	Impersonate string `yaml:"impersonate"`
 }
@@ -199,7 +199,7 @@ type Notify struct {
 	// Topic gets the event as a Pub/Sub message.
 	Topic string `json:"topic,omitzero" yaml:"topic" form:"topic"`
 	// URL gets the event by POST. It is not stored with a run, since such addresses often hold a secret.
-	URL string `json:"-" yaml:"url" form:"url"`
+	URL Secret `json:"-" yaml:"url" form:"url"`
 	// On lists succeeded, failed or both (default).
 	On []string `json:"on,omitzero" yaml:"on" enum:"succeeded,failed"`
 }

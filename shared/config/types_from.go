@@ -62,6 +62,8 @@ type Files struct {
 	Control *Control `json:"control,omitzero" yaml:"control"`
 	// KeepEmptyRows reads an empty row as NULLs.
 	KeepEmptyRows bool `json:"keep_empty_rows,omitzero" yaml:"keep_empty_rows"`
+	// PGP decrypts each file, and checks who signed it.
+	PGP *Decryption `json:"pgp,omitzero" yaml:"pgp"`
 	// Folder is the gs:// folder that an export or a mirror follows.
 	Folder string `json:"folder,omitzero" yaml:"folder" form:"folder"`
 }

@@ -55,12 +55,20 @@ type To struct {
 	Delimiter string `json:"delimiter,omitzero" yaml:"delimiter" form:"delimiter"`
 	// Header starts CSV with the names of the columns (true).
 	Header *bool `json:"header,omitzero" yaml:"header"`
-	// Quote is CSV's quoting character.
-	Quote string `json:"quote,omitzero" yaml:"quote" form:"quote"`
+	// Quote is CSV's quoting character. If it is empty, a value that would need quotes is an error.
+	Quote *string `json:"quote,omitzero" yaml:"quote" form:"quote"`
 	// LineEnd is lf (default) or crlf, for CSV.
 	LineEnd string `json:"line_end,omitzero" yaml:"line_end" form:"line_end"`
 	// Encoding is that of CSV (UTF-8).
 	Encoding string `json:"encoding,omitzero" yaml:"encoding" form:"encoding"`
+	// Trailer is the last line of each CSV file, in which {rows} is the count of its rows.
+	Trailer string `json:"trailer,omitzero" yaml:"trailer"`
+	// GuardFormulas puts ' before text in CSV that a spreadsheet would run as a formula.
+	GuardFormulas bool `json:"guard_formulas,omitzero" yaml:"guard_formulas"`
+	// SplitBy names a column. Each of its values gets files of its own, and fills {COLUMN} in the name.
+	SplitBy string `json:"split_by,omitzero" yaml:"split_by"`
+	// PGP encrypts each file.
+	PGP *Encryption `json:"pgp,omitzero" yaml:"pgp"`
 
 	// Topic gets the rows as Pub/Sub messages.
 	Topic string `json:"topic,omitzero" yaml:"topic" form:"topic"`

@@ -32,6 +32,9 @@ const (
 // evidence of a sample. An empty file has one slice and no columns.
 func Probe(ctx context.Context, file input.File, options input.Options, sliceSize int64) (input.Layout, infer.Evidence, error) {
 	p := probe{ctx: ctx, options: options, sliceSize: sliceSize}
+	if file.Sequential {
+		p.sliceSize = unsplit
+	}
 	err := p.file(file)
 	if err == nil && options.Control != nil && (len(p.layout.Members) == 0 || p.layout.Members[0].Stated == nil) {
 		err = counts.Missing(file.Name, options.Control)
@@ -146,7 +149,7 @@ func (p *probe) file(file input.File) error {
 		}
 		return p.text(source, "")
 	}
-	if file = source.File; p.zipped || source.Compression != "" {
+	if file = source.File; p.zipped || file.Sequential || source.Compression != "" {
 		p.sliceSize = unsplit
 		if file, err = source.InMemory(p.ctx); err != nil {
 			return err
@@ -166,7 +169,7 @@ func (p *probe) file(file input.File) error {
 func open(ctx context.Context, request input.Request, zipped bool) (_ input.Reader, err error) {
 	layout := request.Layout
 	source := unpack.Source{File: request.File, Compression: layout.Compression}
-	if needsSeeking(layout.Format) && (zipped || layout.Compression != "") {
+	if needsSeeking(layout.Format) && (zipped || request.File.Sequential || layout.Compression != "") {
 		if request.File, err = source.InMemory(ctx); err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/format/delimited"
 	"github.com/bqsluice/sluice/shared/format/fixed"
@@ -18,7 +19,7 @@ import (
 
 // extension is the end of a file's name that tells its format, in lower case and without the dot.
 func extension(name string) string {
-	name = strings.ToLower(name)
+	name, _ = config.CutPGPEnding(strings.ToLower(name))
 	if slices.Contains([]string{".gz", ".gzip", ".zst", ".zstd", ".bz2"}, path.Ext(name)) {
 		name = strings.TrimSuffix(name, path.Ext(name))
 	}
@@ -61,6 +62,8 @@ func formatOf(name string, head []byte, options input.Options) (string, error) {
 		return tarFormat, nil
 	case unpack.IsZip(head):
 		return zipFormat, nil
+	case input.MayBePGP(head) && (head[0] == '-' || binary && options.Encoding == ""): // EBCDIC may look the same.
+		return "", &rows.Unreadable{Reason: "the file is a PGP message; give its key in from.pgp"}
 	case starts("\xd0\xcf\x11\xe0"):
 		return "", &rows.Unreadable{
 			Reason: "the file is an old .xls workbook, or one with a password; save it as xlsx with none, or as CSV",

@@ -31,7 +31,11 @@ type Marker struct {
 // Objects are those that the attempt stored.
 func (m Marker) Objects() []blob.Object {
 	isAbsent := func(object blob.Object) bool { return object.URI == "" }
-	return slices.DeleteFunc([]blob.Object{m.Staged.Object, m.Rejects}, isAbsent)
+	objects := []blob.Object{m.Staged.Object, m.Rejects}
+	for _, piece := range m.Staged.Pieces {
+		objects = append(objects, piece.Object)
+	}
+	return slices.DeleteFunc(objects, isAbsent)
 }
 
 // PartResult is what reading a part showed. Its lines count from the part's start. It keeps its

@@ -73,6 +73,9 @@ func (r Round) Brief() any {
 	}
 	if r.Seal != nil && r.Seal.Manifest != nil {
 		listed += len(r.Seal.Manifest.Scope.Gone) + len(r.Seal.Manifest.Scope.Partitions)
+		for _, staged := range r.Seal.Manifest.Staged {
+			listed += len(staged.Pieces)
+		}
 		for _, parts := range r.Seal.Manifest.Lacking {
 			listed += len(parts)
 		}

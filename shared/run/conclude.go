@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/config/params"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/durable/step"
@@ -249,7 +250,6 @@ func (c *conclusion) notify(ctx context.Context) error {
 	if report.Status == Succeeded {
 		notice.Outcome = string(Succeeded)
 	}
-	notifier := notify.Notifier{Settings: p.Notify, Publisher: c.service.Publisher, Steps: c.steps}
-	notifier.Settings.URL = c.service.Config().Pipelines[c.Order.Pipeline].Notify.URL // It is never stored.
-	return notifier.Send(ctx, notice)
+	settings := config.WithSecrets(p.Notify, c.service.Config().Pipelines[c.Order.Pipeline].Notify)
+	return notify.Notifier{Settings: settings, Publisher: c.service.Publisher, Steps: c.steps}.Send(ctx, notice)
 }

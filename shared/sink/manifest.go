@@ -39,6 +39,15 @@ type Staged struct {
 	Stream string      `json:"stream,omitempty"`
 	// Refusal is why the Storage Write API did not take the rows.
 	Refusal string `json:"refusal,omitempty"`
+	// Pieces take the place of Object where the rows are split among files.
+	Pieces []Piece `json:"pieces,omitempty"`
+}
+
+// Piece is those of a shard's rows that belong under one name.
+type Piece struct {
+	Name   string      `json:"name"`
+	Rows   int64       `json:"rows"`
+	Object blob.Object `json:"object"`
 }
 
 // Unstreamed reports whether the rows are in a file, or must be staged again as one.

@@ -91,15 +91,21 @@ func Declared(to config.To) (columns schema.Schema, err error) {
 
 // FileOptions gives the settings of `to` that say how a file is written.
 func FileOptions(to config.To) output.Options {
-	return output.Options{
-		Format:      to.Format,
-		Compression: to.Compression,
-		Delimiter:   to.Delimiter,
-		Quote:       to.Quote,
-		LineEnd:     to.LineEnd,
-		Encoding:    to.Encoding,
-		NoHeader:    to.Header != nil && !*to.Header,
+	options := output.Options{
+		Format:        to.Format,
+		Compression:   to.Compression,
+		Delimiter:     to.Delimiter,
+		LineEnd:       to.LineEnd,
+		Encoding:      to.Encoding,
+		NoHeader:      to.Header != nil && !*to.Header,
+		Trailer:       to.Trailer,
+		GuardFormulas: to.GuardFormulas,
 	}
+	if to.Quote != nil {
+		options.Quote = *to.Quote
+		options.NoQuote = *to.Quote == ""
+	}
+	return options
 }
 
 // StageFile gives a Writer that stages its rows as one file.

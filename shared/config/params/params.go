@@ -92,7 +92,7 @@ func (s Set) Find(name string) (sqlgen.Param, bool) {
 
 // Placeholders gives the values that fill names, with moments in a zone.
 func (s Set) Placeholders(zone *time.Location) pattern.Values {
-	values := pattern.Values{Text: map[string]string{}, Times: map[string]time.Time{}}
+	values := pattern.Values{Text: map[string]string{}, Times: map[string]time.Time{}, Layouts: map[string]string{}}
 	layouts := map[schema.Type]string{
 		schema.Date:      time.DateOnly,
 		schema.DateTime:  "2006-01-02T15:04:05",
@@ -108,8 +108,10 @@ func (s Set) Placeholders(zone *time.Location) pattern.Values {
 		}
 		if p.Field.Type == schema.Timestamp {
 			moment = moment.In(zone)
-			values.Text[name] = moment.Format("20060102T150405")
+			layout = "20060102T150405"
+			values.Text[name] = moment.Format(layout)
 		}
+		values.Layouts[name] = layout
 		values.Times[name] = moment
 	}
 	return values

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	placeholder = regexp.MustCompile(`\{([A-Za-z_]\w*)(?::([^{}]+))?\}`)
+	placeholder = regexp.MustCompile(`\{([A-Za-z_]\w*)([+-]\d+[A-Za-z]*)?(?::([^{}]+))?\}`)
 	tablePart   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pM\pN_ -]+$`) })
 	pathPart    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^/\\*\pC]+$`) })
 )
@@ -25,11 +25,34 @@ func Placeholders(template string) []string {
 	return names
 }
 
+// Blank puts a text in the place of every placeholder.
+func Blank(template, text string) string { return placeholder.ReplaceAllLiteralString(template, text) }
+
+// CheckShifts refuses a placeholder that is moved by an amount which makes no sense, as in {run_time-1x}.
+func CheckShifts(template string) error {
+	for _, found := range placeholder.FindAllStringSubmatch(template, -1) {
+		if _, err := shifted(time.Time{}, found[2]); err != nil {
+			return fmt.Errorf("%s: %w", found[0], err)
+		}
+	}
+	return nil
+}
+
 // Values fill placeholders.
 type Values struct {
 	Text map[string]string
-	// Times are the values that may also take a strftime format, as in {run_time:%Y%m%d}.
+	// Times are the values that may also be moved, and take a strftime format, as in {run_time-1d:%Y%m%d}.
 	Times map[string]time.Time
+	// Layouts spell a moved time that has no format, as time.Format does.
+	Layouts map[string]string
+
+	later string
+}
+
+// Leaving gives values that leave one placeholder as it is, to be filled later.
+func (v Values) Leaving(name string) Values {
+	v.later = name
+	return v
 }
 
 // Table fills a table's name with values that cannot change its dataset or pick a partition.
@@ -44,6 +67,12 @@ func (v Values) Path(template string) (string, error) {
 	return v.fill(template, admit, `a name takes no /, \, * or control character, and is not empty, . or ..`)
 }
 
+// Line fills a line of text with values that cannot end it.
+func (v Values) Line(template string) (string, error) {
+	admit := func(value string) (string, bool) { return value, !strings.ContainsAny(value, "\r\n") }
+	return v.fill(template, admit, "a line takes no line end")
+}
+
 // Regexp fills a regular expression with values that match only themselves.
 func (v Values) Regexp(template string) (string, error) {
 	admit := func(value string) (string, bool) { return regexp.QuoteMeta(value), true }
@@ -54,14 +83,17 @@ func (v Values) Regexp(template string) (string, error) {
 func (v Values) fill(template string, admit func(string) (string, bool), rule string) (string, error) {
 	var failure error
 	filled := placeholder.ReplaceAllStringFunc(template, func(whole string) string {
-		name, layout, formatted := strings.Cut(strings.Trim(whole, "{}"), ":")
-		if formatted {
-			moment, ok := v.Times[name]
-			if !ok {
-				failure = fmt.Errorf("%s in %q needs a date or a time, and %s is neither", whole, template, name)
+		parts := placeholder.FindStringSubmatch(whole)
+		name, shift, format := parts[1], parts[2], parts[3]
+		if name == v.later {
+			return whole
+		}
+		if shift != "" || format != "" {
+			text, err := v.moment(name, shift, format)
+			if err != nil {
+				failure = fmt.Errorf("%s in %q %w", whole, template, err)
 			}
-			// The layout is the config's own text, so it may hold slashes.
-			return strftime.Format(layout, moment)
+			return text
 		}
 		value, known := v.Text[name]
 		text, safe := admit(value)
@@ -73,4 +105,20 @@ func (v Values) fill(template string, admit func(string) (string, bool), rule st
 		return text
 	})
 	return filled, failure
+}
+
+// moment spells a time. The format is the config's own text, so it may hold slashes.
+func (v Values) moment(name, shift, format string) (string, error) {
+	moment, isTime := v.Times[name]
+	if !isTime {
+		return "", fmt.Errorf("needs a date or a time, and %s is neither", name)
+	}
+	moment, err := shifted(moment, shift)
+	if err != nil {
+		return "", fmt.Errorf("cannot be filled: %w", err)
+	}
+	if format == "" {
+		return moment.Format(v.Layouts[name]), nil
+	}
+	return strftime.Format(format, moment), nil
 }

@@ -19,6 +19,8 @@ type File struct {
 	// Range streams length bytes from offset, or the rest if length is negative. Each call may be a
 	// request to Cloud Storage, so readers make few.
 	Range func(ctx context.Context, offset, length int64) (io.ReadCloser, error)
+	// Sequential says that a Range costs as much as all the bytes before it.
+	Sequential bool
 }
 
 // Options are the user's `from` settings. The zero value finds out everything from the file.
@@ -65,6 +67,8 @@ type Layout struct {
 	Slices []Slice `json:"slices"`
 	// Compression is gzip, zstd or bzip2 around the whole file.
 	Compression string `json:"compression,omitempty"`
+	// Decrypted is the size of an encrypted file's content.
+	Decrypted int64 `json:"decrypted,omitempty"`
 	// Text is set for delimited text, JSON and workbooks.
 	Text *Text `json:"text,omitempty"`
 	// Members are the files in an archive, or the sheets of a workbook that has several to read. Each is one slice.

@@ -2,9 +2,9 @@
 package lines
 
 import (
-	"cmp"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -27,70 +27,24 @@ const pieceCells = 24 << 10
 type Writer struct {
 	out     io.Writer
 	closer  io.Closer
-	render  func(columns []arrow.Array, begin, end int) render.Cells
+	render  renderer
 	encoder *encoder
 	header  []byte
+	// trailer is the last line, with its line end.
+	trailer string
+	count   int64
 }
+
+// renderer gives the lines of some rows, which are valid until the next call.
+type renderer func(columns []arrow.Array, begin, end int) (render.Cells, error)
 
 // NewJSON writes JSON Lines, always in UTF-8.
 func NewJSON(out io.Writer, columns schema.Schema, options output.Options) (*Writer, error) {
-	w := &Writer{render: render.NewObject(columns, "\n").Render}
+	objects := render.NewObject(columns, "\n")
+	w := &Writer{render: func(columns []arrow.Array, begin, end int) (render.Cells, error) {
+		return objects.Render(columns, begin, end), nil
+	}}
 	return w, w.open(out, options.Compression)
-}
-
-// NewCSV writes delimited text, in which NULL is an empty field and the empty string is quoted.
-func NewCSV(out io.Writer, columns schema.Schema, options output.Options) (*Writer, error) {
-	delimiter, quote := cmp.Or(options.Delimiter, ","), cmp.Or(options.Quote, `"`)
-	if strings.ContainsAny(delimiter, "\r\n"+quote) || strings.ContainsAny(quote, "\r\n") {
-		return nil, fmt.Errorf("the delimiter %q and the quote %q must differ from each other and from a line end", delimiter, quote)
-	}
-	end, known := map[string]string{"": "\n", "\n": "\n", "lf": "\n", "\r\n": "\r\n", "crlf": "\r\n", "\r": "\r", "cr": "\r"}[strings.ToLower(options.LineEnd)]
-	if !known {
-		return nil, fmt.Errorf("line_end is %q: use lf, crlf or cr", options.LineEnd)
-	}
-	w := &Writer{render: delimited(columns, delimiter, quote, end)}
-	var err error
-	if w.encoder, err = newEncoder(options.Encoding); err != nil {
-		return nil, err
-	}
-	if !options.NoHeader && len(columns) > 0 {
-		fields, names := make(schema.Schema, len(columns)), make([]arrow.Array, len(columns))
-		for i, name := range columns.Names() {
-			fields[i].Type = schema.String
-			names[i] = rows.NewBytes(arrow.BinaryTypes.String, []int32{0, int32(len(name))}, []byte(name), nil)
-		}
-		w.header = delimited(fields, delimiter, quote, end)(names, 0, 1).Data
-	}
-	return w, w.open(out, options.Compression)
-}
-
-func delimited(fields schema.Schema, delimiter, quote, lineEnd string) func([]arrow.Array, int, int) render.Cells {
-	// Only an odd dialect can clash with the spelling of a number or a time.
-	odd := !strings.Contains(",;\t|\x01", delimiter[:1]) || !strings.Contains(`"'`, quote[:1])
-	separators := delimiter[:1]
-	if len(fields) == 1 {
-		separators += ",;|\t" // with no delimiter in the header, a reader might take any of these for it
-	}
-	renderers, quoters := make([]*render.Column, len(fields)), make([]*render.Quoter, len(fields))
-	gaps := make([]string, len(fields)+1)
-	for i, field := range fields {
-		renderers[i] = render.Plain(field)
-		if _, fixed := field.ArrowType().(arrow.FixedWidthDataType); odd || !fixed {
-			quoters[i] = render.NewQuoter(separators, quote)
-		}
-		gaps[i+1] = delimiter
-	}
-	gaps[len(fields)] = lineEnd
-	joiner, cells := render.NewJoiner(gaps), make([]render.Cells, len(fields))
-	return func(columns []arrow.Array, begin, end int) render.Cells {
-		for i, renderer := range renderers {
-			cells[i] = renderer.Render(columns[i], begin, end)
-			if quoters[i] != nil {
-				cells[i] = quoters[i].Quote(cells[i], rows.Valid(columns[i]), begin)
-			}
-		}
-		return joiner.Join(cells, end-begin)
-	}
 }
 
 func (w *Writer) open(out io.Writer, compression string) error {
@@ -116,9 +70,15 @@ func (w *Writer) Write(record arrow.RecordBatch) error {
 	if err := w.begin(); err != nil {
 		return err
 	}
-	count, stride := int(record.NumRows()), min(rows.Stride(record, pieceSize), max(128, pieceCells/max(1, int(record.NumCols()))))
+	w.count += record.NumRows()
+	count := int(record.NumRows())
+	stride := min(rows.Stride(record, pieceSize), max(128, pieceCells/max(1, int(record.NumCols()))))
 	for begin := 0; begin < count; begin += stride {
-		if err := w.send(w.render(record.Columns(), begin, min(begin+stride, count)).Data); err != nil {
+		lines, err := w.render(record.Columns(), begin, min(begin+stride, count))
+		if err != nil {
+			return err
+		}
+		if err := w.send(lines.Data); err != nil {
 			return err
 		}
 	}
@@ -147,7 +107,11 @@ func (w *Writer) send(text []byte) (err error) {
 
 // Close ends the file.
 func (w *Writer) Close() error {
-	if err := w.begin(); err != nil || w.closer == nil {
+	err := w.begin()
+	if err == nil && w.trailer != "" {
+		err = w.send([]byte(strings.ReplaceAll(w.trailer, "{rows}", strconv.FormatInt(w.count, 10))))
+	}
+	if err != nil || w.closer == nil {
 		return err
 	}
 	return w.closer.Close()

@@ -12,6 +12,11 @@ type Options struct {
 	LineEnd   string `json:"line_end,omitempty"`
 	Encoding  string `json:"encoding,omitempty"`
 	NoHeader  bool   `json:"no_header,omitempty"`
+	// NoQuote makes an error of a value that would need quotes.
+	NoQuote bool `json:"no_quote,omitempty"`
+	// Trailer is a last line, in which {rows} is the count of rows.
+	Trailer       string `json:"trailer,omitempty"`
+	GuardFormulas bool   `json:"guard_formulas,omitempty"`
 
 	// Staging asks for Parquet as a BigQuery load job reads it best, with JSON and GEOGRAPHY as plain strings.
 	Staging bool `json:"-"`

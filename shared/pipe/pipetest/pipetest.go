@@ -118,7 +118,7 @@ func (b *Bench) Take(from source.Source, into *table.Info) (names []string) {
 // Pipe gives a pipe from the files in gs://b/in/ to a sink.
 func (b *Bench) Pipe(p config.Pipeline, to sink.Stager, stages ...stage.Stage) pipe.Pipe {
 	line := pipe.Of(p)
-	line.Source = files.Source{Reader: files.Reader{Store: b.Store, Options: files.OptionsOf(p)}, Folder: "gs://b/in/"}
+	line.Source = files.Source{Reader: files.ReaderOf(b.Store, p), Folder: "gs://b/in/"}
 	head := columns.Head{Settings: p.Columns, Params: params.Set{}.With("run", time.Now())}
 	line.Stages = columns.Chain(head, stages...)
 	line.Sink = to

@@ -55,7 +55,7 @@ func (b Builder) WorkFolder(run string) string { return b.Root + "work/" + run +
 
 // Build makes a run's parts. It calls no service.
 func (b Builder) Build(ctx context.Context, run string, o order.Order) (Parts, error) {
-	p := o.Filled
+	p := config.WithSecrets(o.Filled, b.Connections.Config().Pipelines[o.Pipeline])
 	parts := &building{Builder: b, Order: o, p: p, head: columns.Head{Settings: p.Columns, Params: o.Values}}
 	parts.Pipe = pipe.Of(p)
 	parts.Pipe.Batch = o.Batch
@@ -105,7 +105,7 @@ func (b *building) connect(ctx context.Context) (err error) {
 }
 
 func (b *building) source() source.Source {
-	reader := files.Reader{Store: b.Store, Options: files.OptionsOf(b.p)}
+	reader := files.ReaderOf(b.Store, b.p)
 	switch {
 	case b.p.ReadsBigQuery():
 		return b.bigQuerySource()

@@ -45,7 +45,7 @@ type Notifier struct {
 func (n Notifier) Send(ctx context.Context, notice Notice) error {
 	settings := n.Settings
 	isWanted := len(settings.On) == 0 || slices.Contains(settings.On, notice.Outcome)
-	if !isWanted || settings.Topic+settings.URL == "" {
+	if !isWanted || (settings.Topic == "" && settings.URL == "") {
 		return nil
 	}
 	ended := event.New()
@@ -60,7 +60,7 @@ func (n Notifier) Send(ctx context.Context, notice Notice) error {
 	if settings.URL == "" || (err != nil && !failure.Final(err)) {
 		return err
 	}
-	return cmp.Or(post(ctx, settings.URL, ended), err)
+	return cmp.Or(post(ctx, string(settings.URL), ended), err)
 }
 
 func (n Notifier) publish(ctx context.Context, ended event.Event) error {

@@ -63,7 +63,9 @@ func filled(p config.Pipeline, values pattern.Values) (config.Pipeline, error) {
 	f.query(&p.From.Query)
 	f.query(&p.Lookup.Query)
 	f.fill(values.Table, &p.To.Table, &p.To.View)
-	f.fill(values.Path, &p.From.Folder, &p.To.Files, &p.To.Name, &p.Errors.To, &p.Archive.Succeeded, &p.Archive.Failed)
+	f.fill(values.Path, &p.From.Folder, &p.To.Files, &p.Errors.To, &p.Archive.Succeeded, &p.Archive.Failed)
+	f.fill(values.Leaving(p.To.SplitBy).Path, &p.To.Name)
+	f.fill(values.Leaving(config.RowsPlaceholder).Line, &p.To.Trailer)
 	p.To.Partitions = slices.Clone(p.To.Partitions)
 	for i := range p.To.Partitions {
 		f.fill(values.Path, &p.To.Partitions[i])

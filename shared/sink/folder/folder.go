@@ -1,4 +1,4 @@
-// Package folder is the sink that writes a file for each shard into a folder of a bucket.
+// Package folder is the sink that writes files into a folder: one for each shard and value of to.split_by.
 package folder
 
 import (
@@ -39,6 +39,8 @@ type Manifest struct {
 	Files   []ListedFile  `json:"files"`
 	// Increment says that the files hold only the rows since the run before.
 	Increment bool `json:"increment,omitempty"`
+	// Name is the one that the values of to.split_by filled.
+	Name string `json:"name,omitempty"`
 }
 
 // ListedFile is one of a run's files.
@@ -60,62 +62,70 @@ func (s Sink) options() output.Options {
 	return options
 }
 
-func (s Sink) names() names {
-	return names{folder: blob.Folder(s.To.Files), given: s.To.Name, extension: format.Extension(s.options())}
-}
-
-// Open stages a file as it will be published.
-func (s Sink) Open(ctx context.Context, staging sink.Staging, _ int, place string) (sink.Writer, error) {
-	upload := s.Store.Upload(ctx, place+s.names().extension, blob.Absent)
-	return sink.StageFile(upload, staging.Columns, s.options())
-}
+func (s Sink) names() names { return namesOf(s.To, format.Extension(s.options())) }
 
 // Publish copies the files into the folder, writes the manifest, and removes the files of the one before.
 func (s Sink) Publish(ctx context.Context, steps *step.Runner, m sink.Manifest) (sink.Outcome, error) {
-	staged := m.Filled()
-	if len(staged) == 0 {
-		staged = m.Staged[:1]
+	families, err := familiesOf(m, s.To.SplitBy != "")
+	if err != nil {
+		return sink.Outcome{}, err
 	}
+	run := steps.Journal.Run
 	found, err := step.Decide(ctx, steps, "publish", func() (survey, error) {
-		return surveyor{store: s.Store, names: s.names(), increment: s.Increment}.survey(ctx, len(staged))
+		return surveyor{store: s.Store, names: s.names(), increment: s.Increment, families: families}.survey(ctx, run)
 	})
 	if err != nil {
 		return sink.Outcome{}, err
 	}
 	steps.Unstoppable()
-	manifest := Manifest{
-		Version:   1,
-		Run:       steps.Journal.Run,
-		Format:    s.options().Format,
-		Rows:      m.Rows(),
-		Schema:    m.Staging.Columns,
-		Increment: s.Increment,
-	}
-	outcome := sink.Outcome{Committed: true, Written: m.Rows()}
-	for i, file := range staged {
-		uri := s.names().of(manifest.Run, found.Number).file(i, len(staged))
-		outcome.Outputs = append(outcome.Outputs, uri)
-		listed := ListedFile{URI: uri, Rows: file.Rows, Bytes: file.Object.Size, CRC: file.Object.CRC}
-		manifest.Files = append(manifest.Files, listed)
-	}
-	err = step.Once(ctx, steps, "published", func() error { return s.write(ctx, staged, manifest, found) })
+	files, err := s.names().place(families, run, found.Number)
 	if err != nil {
 		return sink.Outcome{}, err
 	}
-	if len(found.Earlier) == 0 {
-		return outcome, nil
+	err = step.Once(ctx, steps, "published", func() error { return s.write(ctx, files, s.manifestOf(run, m), found) })
+	if err != nil {
+		return sink.Outcome{}, err
 	}
-	removeEarlier := func() error { return s.Store.Delete(ctx, found.Earlier...) }
-	return outcome, step.Once(ctx, steps, "earlier files", removeEarlier)
+	if len(found.Earlier) > 0 {
+		err = step.Once(ctx, steps, "earlier files", func() error { return s.Store.Delete(ctx, found.Earlier...) })
+	}
+	return outcomeOf(files), err
 }
 
-func (s Sink) write(ctx context.Context, staged []sink.Staged, manifest Manifest, found survey) error {
-	err := blob.Each(ctx, manifest.Files, func(ctx context.Context, i int, file ListedFile) error {
-		err := s.Store.Copy(ctx, staged[i].Object, file.URI, found.Replaces[i])
-		return s.unlessForeign(ctx, file.URI, file.CRC, err)
+func outcomeOf(files []placed) sink.Outcome {
+	outcome := sink.Outcome{Committed: true}
+	for _, file := range files {
+		outcome.Written += file.Rows
+		outcome.Outputs = append(outcome.Outputs, file.uri)
+	}
+	return outcome
+}
+
+// manifestOf lists no files yet.
+func (s Sink) manifestOf(run string, m sink.Manifest) Manifest {
+	return Manifest{
+		Version:   1,
+		Run:       run,
+		Format:    s.options().Format,
+		Rows:      m.Rows(),
+		Schema:    m.Staging.Columns,
+		Files:     []ListedFile{},
+		Increment: s.Increment,
+		Name:      s.names().splitName(),
+	}
+}
+
+func (s Sink) write(ctx context.Context, files []placed, manifest Manifest, found survey) error {
+	err := blob.Each(ctx, files, func(ctx context.Context, i int, file placed) error {
+		err := s.Store.Copy(ctx, file.Object, file.uri, found.Replaces[i])
+		return s.unlessForeign(ctx, file.uri, file.Object.CRC, err)
 	})
 	if err != nil {
 		return err
+	}
+	for _, file := range files {
+		listed := ListedFile{URI: file.uri, Rows: file.Rows, Bytes: file.Object.Size, CRC: file.Object.CRC}
+		manifest.Files = append(manifest.Files, listed)
 	}
 	content, err := json.MarshalIndent(manifest, "", "  ")
 	if err != nil {

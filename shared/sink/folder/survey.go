@@ -3,9 +3,7 @@ package folder
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/bqsluice/sluice/shared/durable/blob"
 )
@@ -24,33 +22,74 @@ type surveyor struct {
 	store     *blob.Store
 	names     names
 	increment bool
+	families  []family
 }
 
-func (s surveyor) survey(ctx context.Context, files int) (found survey, err error) {
-	found.Replaces = make([]int64, files)
+func (s surveyor) survey(ctx context.Context, run string) (found survey, err error) {
 	found.Manifest, err = s.store.Generation(ctx, s.names.manifest())
-	isNamed := s.names.given != ""
-	switch {
-	case err != nil:
-	case isNamed && s.increment:
-		found.Number, err = s.freeNumber(ctx)
-	case isNamed:
-		err = s.findNamesakes(ctx, &found)
-	case found.Manifest != blob.Absent && !s.increment:
-		found.Earlier, err = s.listedFiles(ctx)
+	if err != nil {
+		return found, err
 	}
+	namesakes, err := s.namesakes(ctx)
+	if err != nil {
+		return found, err
+	}
+	if s.increment {
+		found.Number = s.names.freeNumber(s.families, urisOf(namesakes))
+	}
+	files, err := s.names.place(s.families, run, found.Number)
+	found.Replaces = make([]int64, len(files))
+	if err != nil || s.increment {
+		return found, err
+	}
+	listed, err := s.listedFiles(ctx, found.Manifest)
+	found.divide(files, slices.Concat(listed, s.ofTheseValues(namesakes)))
 	return found, err
 }
 
-// listedFiles finds the files of the manifest that are still as their run wrote them, unless they are an increment.
-func (s surveyor) listedFiles(ctx context.Context) ([]blob.Object, error) {
+// divide sorts the files of earlier runs into those that this one overwrites, and those that it must remove.
+func (found *survey) divide(files []placed, earlier []blob.Object) {
+	left := map[string]blob.Object{}
+	for _, object := range earlier {
+		left[object.URI] = object
+	}
+	for i, file := range files {
+		found.Replaces[i] = left[file.uri].Generation
+		delete(left, file.uri)
+	}
+	for _, object := range left {
+		found.Earlier = append(found.Earlier, object)
+	}
+}
+
+// namesakes lists the files that start as to.name does.
+func (s surveyor) namesakes(ctx context.Context) ([]blob.Object, error) {
+	if s.names.given == "" {
+		return nil, nil
+	}
+	return s.store.List(ctx, s.names.prefix(""), "", 0)
+}
+
+// ofTheseValues keeps the files that a run of any number of shards could have written. Those of one that had more
+// shards would double rows if they stayed.
+func (s surveyor) ofTheseValues(present []blob.Object) []blob.Object {
+	isOurs := s.names.matcher(s.families)
+	return slices.DeleteFunc(present, func(object blob.Object) bool { return !isOurs(object.URI) })
+}
+
+// listedFiles finds the files of the manifest that are still as their run wrote them, if this run takes its place.
+// These are all that show which files were those of a run without a name, or of a value that has gone.
+func (s surveyor) listedFiles(ctx context.Context, manifest int64) ([]blob.Object, error) {
+	if manifest == blob.Absent || (s.names.given != "" && s.names.splitBy == "") {
+		return nil, nil
+	}
 	content, err := s.store.Read(ctx, s.names.manifest())
 	if err != nil {
 		return nil, err
 	}
 	var earlier Manifest
 	isOurs := json.Unmarshal(content, &earlier) == nil
-	if !isOurs || earlier.Increment {
+	if !isOurs || earlier.Increment || earlier.Name != s.names.splitName() {
 		return nil, nil
 	}
 	listed := map[string]uint32{}
@@ -61,38 +100,14 @@ func (s surveyor) listedFiles(ctx context.Context) ([]blob.Object, error) {
 		crc, isListed := listed[object.URI]
 		return !isListed || crc != object.CRC
 	}
-	present, err := s.store.List(ctx, s.names.of(earlier.Run, 0).stem, "", 0)
+	present, err := s.store.List(ctx, s.names.prefix(earlier.Run), "", 0)
 	return slices.DeleteFunc(present, isForeign), err
 }
 
-// findNamesakes finds the files of the same name. Those that this run does not overwrite are the
-// leftovers of one that had more shards, and would double rows if they stayed.
-func (s surveyor) findNamesakes(ctx context.Context, found *survey) error {
-	naming, count := s.names.of("", 0), len(found.Replaces)
-	present, err := s.store.List(ctx, naming.stem, "", 0)
-	for _, object := range present {
-		shard, isNamesake := naming.shardOf(object.URI)
-		switch {
-		case !isNamesake:
-		case shard < count && object.URI == naming.file(shard, count):
-			found.Replaces[shard] = object.Generation
-		default:
-			found.Earlier = append(found.Earlier, object)
-		}
+func urisOf(objects []blob.Object) []string {
+	uris := make([]string, len(objects))
+	for i, object := range objects {
+		uris[i] = object.URI
 	}
-	return err
-}
-
-// freeNumber gives 0 if to.name is free, and otherwise the number after the greatest that follows it.
-func (s surveyor) freeNumber(ctx context.Context) (free int, err error) {
-	stem := s.names.of("", 0).stem
-	present, err := s.store.List(ctx, stem, "", 0)
-	for _, object := range present {
-		var number int
-		_, _ = fmt.Sscanf(strings.TrimPrefix(object.URI, stem), "_%d", &number) // A name with none has 0.
-		if _, isTaken := s.names.of("", number).shardOf(object.URI); isTaken {
-			free = max(free, number+1, 2)
-		}
-	}
-	return free, err
+	return uris
 }

@@ -34,7 +34,7 @@ func (s Source) planControlled(ctx context.Context, planning source.Planning, al
 		if !s.isControl(file) {
 			data = append(data, file)
 			names = append(names, file.Name())
-		} else if err := control.Read(ctx, file.Bytes(s.Store), s.Options); err != nil {
+		} else if err := s.readControl(ctx, &control, file); err != nil {
 			return source.Plan{}, err
 		}
 	}

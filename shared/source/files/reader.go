@@ -12,6 +12,7 @@ import (
 	"github.com/bqsluice/sluice/shared/format"
 	"github.com/bqsluice/sluice/shared/format/fixed"
 	"github.com/bqsluice/sluice/shared/format/input"
+	"github.com/bqsluice/sluice/shared/format/pgp"
 	"github.com/bqsluice/sluice/shared/source"
 )
 
@@ -19,6 +20,8 @@ import (
 type Reader struct {
 	Store   *blob.Store
 	Options input.Options
+	// PGP is set if the files are encrypted or signed.
+	PGP *pgp.Decrypter
 }
 
 // OptionsOf gives the options for reading a pipeline's files.
@@ -90,7 +93,7 @@ func (r Reader) optionsFor(file source.File) input.Options {
 func (r Reader) Open(ctx context.Context, request source.Request) (input.Reader, error) {
 	file := request.Input.File
 	return format.Open(ctx, input.Request{
-		File:    file.Bytes(r.Store),
+		File:    r.content(file, *request.Input.Layout),
 		Options: r.optionsFor(file),
 		Layout:  *request.Input.Layout,
 		Slice:   request.Part.Slice,
@@ -139,7 +142,7 @@ func (r Reader) Probe(ctx context.Context, files []source.File, how source.Plann
 func (r Reader) probeEach(ctx context.Context, files []source.File, sliceSize int64) []probed {
 	results := make([]probed, len(files))
 	_ = blob.Each(ctx, files, func(ctx context.Context, i int, file source.File) error {
-		layout, sample, err := format.Probe(ctx, file.Bytes(r.Store), r.optionsFor(file), sliceSize)
+		layout, sample, err := r.probeContent(ctx, file, sliceSize)
 		results[i] = probed{layout, sample, err}
 		return nil // Each error is kept in its file's place.
 	})

@@ -180,7 +180,7 @@ func (o operator) carryOut(ctx context.Context, pipeline config.Pipeline, reques
 
 // warn tells what failed after a run's result was settled.
 func (o operator) warn(ctx context.Context, pipeline config.Pipeline, report run.Report) {
-	if pipeline.Notify.Topic+pipeline.Notify.URL == "" && pipeline.Archive == (config.Archive{}) {
+	if pipeline.Notify.Topic+pipeline.Notify.URL.String() == "" && pipeline.Archive == (config.Archive{}) {
 		return
 	}
 	detail, _ := o.runs.Detail(ctx, report.Run) // The run itself has succeeded.

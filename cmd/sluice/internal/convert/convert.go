@@ -34,7 +34,8 @@ import (
 func Keys() []string {
 	from := slices.DeleteFunc(config.FileKeys(), func(key string) bool { return key == "from.folder" })
 	return append(from, "columns", "errors.policy", "errors.limit", "to.schema",
-		"to.format", "to.compression", "to.delimiter", "to.header", "to.quote", "to.line_end", "to.encoding")
+		"to.format", "to.compression", "to.delimiter", "to.header", "to.quote", "to.line_end", "to.encoding",
+		"to.trailer", "to.guard_formulas")
 }
 
 // Result is what a conversion did.
@@ -101,7 +102,7 @@ func Columns(ctx context.Context, in input.File, p config.Pipeline) (schema.Sche
 
 func pipeFrom(in input.File, p config.Pipeline) pipe.Pipe {
 	line := pipe.Of(p)
-	reader := files.Reader{Options: files.OptionsOf(p)}
+	reader := files.ReaderOf(nil, p)
 	line.Source = files.Source{Reader: reader, Given: []source.File{source.Local(in)}}
 	line.Stages = columns.Chain(columns.Head{Settings: p.Columns, Params: params.Set{}.With("convert", time.Now())})
 	return line
