@@ -74,6 +74,8 @@ type setup struct {
 	budget time.Duration
 	// latency makes the functions' calls and deliveries take as long as Google's, on the world's clock.
 	latency bool
+	// realTime has them wait that long, where the clock would jump. CPU time then counts as it should.
+	realTime bool
 }
 
 func newWorld(t testing.TB, pipelines string) *world { return setup{}.world(t, pipelines) }
@@ -101,7 +103,10 @@ func (s setup) world(t testing.TB, pipelines string) *world {
 	}
 	var err error
 	options := emulator.Options{Dir: cmp.Or(s.dir, t.TempDir()), Now: w.clock.Now, Faults: w.faults}
-	if s.latency {
+	switch {
+	case s.latency && s.realTime:
+		options.Latency = latency.New()
+	case s.latency:
 		options.Latency = latency.Virtual(w.clock)
 	}
 	w.emulator, err = emulator.Start(options)

@@ -3,8 +3,10 @@ package gcs
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"mime"
 	"mime/multipart"
@@ -201,7 +203,11 @@ func (u *session) receive(r *http.Request) (complete bool, err error) {
 			return false, invalid("A chunk other than the last must have at least %d bytes.", chunkUnit)
 		}
 		if _, err := io.CopyN(io.Discard, r.Body, u.spool.size-first); err == nil {
-			if _, err := io.Copy(u.spool, r.Body); err != nil {
+			_, err := io.Copy(u.spool, r.Body)
+			if _, isDisks := errors.AsType[*fs.PathError](err); isDisks {
+				// A client would send the chunk again and again after a server error.
+				return false, invalid("The upload cannot be stored: %v", err)
+			} else if err != nil {
 				return false, err
 			}
 		}

@@ -16,6 +16,10 @@ import (
 var parameterName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 func (c checker) checkColumns() {
+	for _, entry := range c.Columns.Select {
+		isWildcard := entry == "*" || strings.HasSuffix(entry, ".*")
+		c.need(!isWildcard, "columns.select", "%s is not a column: name each one to keep, as in after.id", entry)
+	}
 	var made Names
 	for _, pair := range c.Columns.Rename {
 		c.need(pair.Value != "" && !made.has(pair.Value), "columns.rename."+pair.Key, "needs a new name that no other column has")

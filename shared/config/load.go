@@ -64,7 +64,7 @@ func Parse(path string, text []byte, options Options) (*Config, error) {
 		removeKey(root, "pipelines")
 	}
 	for _, setting := range options.Set {
-		d.override(root, []string{"pipelines", options.Pipeline}, setting)
+		d.override(root, reflect.TypeFor[Config](), []string{"pipelines", options.Pipeline}, setting)
 	}
 	config := &Config{}
 	if len(d.problems) == 0 {
@@ -86,7 +86,7 @@ func Settings(settings []string, allowed ...string) (pipeline Pipeline, err erro
 	d := newDecoder("", nil)
 	root := &yaml.Node{Kind: yaml.MappingNode}
 	for _, setting := range settings {
-		d.override(root, nil, setting)
+		d.override(root, reflect.TypeFor[Pipeline](), nil, setting)
 	}
 	d.decode(root, reflect.ValueOf(&pipeline).Elem(), "", "")
 	for key := range d.lines {
@@ -171,51 +171,6 @@ func (d *decoder) expand(text, key string) string {
 		}
 		return value
 	})
-}
-
-// override puts a key=value setting into the tree. Its nodes have no line, which marks them as the command line's.
-func (d *decoder) override(root *yaml.Node, under []string, setting string) {
-	key, text, found := strings.Cut(setting, "=")
-	if !found || key == "" {
-		d.problems = append(d.problems, Problem{Message: "--set takes key=value, as in from.delimiter=';', not " + strconv.Quote(setting)})
-		return
-	}
-	value := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
-	var document yaml.Node
-	isCollection := strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") && strings.Contains(text, ": ")
-	if isCollection && yaml.Unmarshal([]byte(text), &document) == nil {
-		value = document.Content[0]
-		forgetLines(value)
-	} else if isCollection && len(text) > 1 {
-		d.problems = append(d.problems, Problem{Key: key, Message: "this is not a list such as [a, b] or a mapping such as {a: b}"})
-	}
-	node := root
-	for _, name := range append(under, strings.Split(key, ".")...) {
-		node = d.child(node, name)
-	}
-	*node = *value
-}
-
-// child returns a mapping's own copy of the value under a name, so that a change spares other users of an anchor.
-func (d *decoder) child(mapping *yaml.Node, name string) *yaml.Node {
-	key, value := &yaml.Node{Kind: yaml.ScalarNode, Value: name}, &yaml.Node{Kind: yaml.MappingNode}
-	var content []*yaml.Node
-	for _, e := range d.entries(resolve(mapping), name) {
-		if e.key.Value == name {
-			key.Line, *value = e.key.Line, *resolve(e.value)
-		} else {
-			content = append(content, e.key, e.value)
-		}
-	}
-	*mapping = yaml.Node{Kind: yaml.MappingNode, Line: mapping.Line, Content: append(content, key, value)}
-	return value
-}
-
-func forgetLines(node *yaml.Node) {
-	node.Line = 0
-	for _, child := range node.Content {
-		forgetLines(child)
-	}
 }
 
 func removeKey(mapping *yaml.Node, name string) {

@@ -108,6 +108,15 @@ func TestSetOverridesOnePipeline(t *testing.T) {
 	same(t, strings.Contains(err.Error(), "to.mode: this command takes only from"), true)
 }
 
+func TestSetAddsToAShortForm(t *testing.T) {
+	const text = `pipelines: {p: {kind: read, from: {table: d.t, cursor: id}, params: {n: INT64},
+  columns: {rename: "a:-:x"}}}`
+	p := mustParse(t, text, "from.cursor.start=5", "params.n.default=1", "columns.rename.b=y").Pipelines["p"]
+	same(t, p.From.Cursor.Column, "id")
+	same(t, p.Params["n"], config.Param{Type: "INT64", Default: new("1")})
+	same(t, p.Columns.Rename, config.Pairs{{Key: "a", Value: "x"}, {Key: "b", Value: "y"}})
+}
+
 func TestMistakesInTheFile(t *testing.T) {
 	for text, want := range map[string]string{
 		"pipelines:\n  p:\n    kind: write\n    to:\n      table: d.t\n      mdoe: merge\n": "conf/sluice.yaml:6: pipelines.p.to.mdoe: unknown key; did you mean mode?",
@@ -139,6 +148,7 @@ func TestSettingsTogether(t *testing.T) {
 	for pipeline, want := range map[string]string{
 		"to: {table: d.t}":                    "kind: is missing",
 		to + "mode: upsert}":                  "did you mean merge?",
+		write + "columns: {select: [a.*]}":    "a.* is not a column",
 		"kind: wirte":                         "did you mean write?",
 		"kind: write":                         "to.table: is missing",
 		"kind: write, to: {table: t}":         "has no dataset",

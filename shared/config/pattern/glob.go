@@ -3,6 +3,7 @@ package pattern
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -73,6 +74,30 @@ func (g *Glob) Match(name string) (map[string]string, bool) {
 		captures[capture] = found[i+1]
 	}
 	return captures, true
+}
+
+// CapturesOfCopy gives what the path of a file that is kept elsewhere says of a glob's captures. The file's name
+// counts, and so do the folders above it for as long as they match. A folder that the glob writes as a bare {name}
+// would match any, such as Downloads, so it gives nothing.
+func CapturesOfCopy(glob, path string) map[string]string {
+	captures := map[string]string{}
+	parts, names := strings.Split(glob, "/"), strings.Split(path, "/")
+	for up := 1; up <= min(len(parts), len(names)); up++ {
+		part := parts[len(parts)-up]
+		if up > 1 && globPart.ReplaceAllString(part, "") == "" {
+			continue
+		}
+		compiled, err := Compile(part, captures)
+		if err != nil {
+			break
+		}
+		found, matches := compiled.Match(names[len(names)-up])
+		if !matches {
+			break
+		}
+		maps.Copy(captures, found)
+	}
+	return captures
 }
 
 func isDots(segment string) bool { return segment == "." || segment == ".." }

@@ -58,3 +58,17 @@ func TestFill(t *testing.T) {
 		}
 	}
 }
+
+func TestCapturesOfCopy(t *testing.T) {
+	for _, c := range []struct{ glob, path, want string }{
+		{"gs://b/in/sales_{day}.csv", "/home/me/sales_1.csv", "map[day:1]"},
+		{"gs://b/in/sales_{day}.csv", "/home/me/other.csv", "map[]"},
+		{"gs://b/{shop}/{day}.csv", "/home/Downloads/1.csv", "map[day:1]"},
+		{"gs://b/shop={shop}/{day}/*.csv", "/home/shop=north/x/a.csv", "map[shop:north]"},
+		{"", "/a.csv", "map[]"},
+	} {
+		if got := fmt.Sprint(CapturesOfCopy(c.glob, c.path)); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}

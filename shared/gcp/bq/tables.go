@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cloud.google.com/go/bigquery"
+	generated "google.golang.org/api/bigquery/v2"
 	"google.golang.org/api/iterator"
 
 	"github.com/bqsluice/sluice/shared/failure"
@@ -101,6 +102,18 @@ func (c *Client) Describe(ctx context.Context, name table.Name) (table.Info, err
 		return table.Info{}, failure.New("table %s was not found", name)
 	}
 	return *info, nil
+}
+
+// Datasets lists those of the client's project that are not hidden, in order.
+func (c *Client) Datasets(ctx context.Context) (names []string, err error) {
+	err = c.generated.Datasets.List(c.Project).Pages(ctx, func(page *generated.DatasetList) error {
+		for _, dataset := range page.Datasets {
+			names = append(names, dataset.DatasetReference.DatasetId)
+		}
+		return nil
+	})
+	slices.Sort(names)
+	return names, gcp.Wrap(err, "listing the datasets of %s", c.Project)
 }
 
 // Tables lists the tables of the dataset of a name, in order.

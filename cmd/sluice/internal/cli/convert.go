@@ -41,8 +41,16 @@ func (a *app) convert(ctx context.Context, in, out string, settings []string) er
 	if err != nil {
 		return usage("there is no file %s", in)
 	}
-	if target, err := os.Stat(out); err == nil && os.SameFile(source, target) {
+	isInput := func(path string) bool {
+		other, err := os.Stat(path)
+		return err == nil && os.SameFile(source, other)
+	}
+	rejects := convert.RejectsOf(out)
+	if isInput(out) {
 		return usage("%s would replace its own input; give OUT another name", out)
+	}
+	if isInput(rejects) && pipeline.Errors.Policy == config.PolicyReject {
+		return usage("the rejected rows would replace the input, %s; give OUT another name", rejects)
 	}
 	options, err := convert.OutputOptions(out, pipeline.To)
 	if err != nil {
@@ -53,6 +61,9 @@ func (a *app) convert(ctx context.Context, in, out string, settings []string) er
 		return err
 	}
 	result, err := convert.File(ctx, file, out, pipeline, options)
+	if err == nil && result.Rejects == "" && isFile(rejects) && !isInput(rejects) {
+		err = os.Remove(rejects) // An earlier conversion's would pass for this one's.
+	}
 	if err != nil {
 		return err
 	}

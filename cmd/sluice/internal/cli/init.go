@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,9 +48,10 @@ pipelines:
 func (a *app) initCommand() *cobra.Command {
 	var settings []string
 	command := &cobra.Command{
-		Use:     "init FILE",
-		Short:   "Write a first config from a sample file",
-		Long:    "Writes a commented config with one pipeline, named after the file, whose table has the file's columns.",
+		Use:   "init FILE",
+		Short: "Write a first config from a sample file",
+		Long: "Writes a commented config with one pipeline, whose table has the file's columns.\n" +
+			"Both are named after the file, less any date.",
 		Example: "  sluice init orders.csv\n  sluice init export.txt --set from.encoding=windows-1252",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -103,8 +105,7 @@ func (a *app) createConfig(text string) error {
 
 func draftConfig(path string, columns schema.Schema, settings []string) (name, text string) {
 	base := filepath.Base(path)
-	stem, _, _ := strings.Cut(strings.TrimLeft(base, "."), ".")
-	name = cmp.Or(strings.Trim(nameOf(stem, "_"), "_-"), "data")
+	name = feedName(base)
 	from := "    # The separator, header, numbers and dates are found from each file. To fix one:\n    # from: {delimiter: \";\", date_order: dmy}\n"
 	if len(settings) > 0 {
 		from = "    from:\n"
@@ -122,6 +123,17 @@ func draftConfig(path string, columns schema.Schema, settings []string) (name, t
 	}
 	return name, fmt.Sprintf(firstConfig, name, shellWord(path), yamlText(name), nameOf(filepath.Ext(base), ""), from,
 		yamlText("data."+strings.ReplaceAll(name, "-", "_")), yamlText(columns[0].Name), declared.String())
+}
+
+// dateInName matches a month or a day, year first or last, and any time after it.
+var dateInName = regexp.MustCompile(`(^|\D)(?:(?:19|20)\d\d[-_.]?(?:0[1-9]|1[0-2])(?:[-_.]?[0-3]\d)?|` +
+	`[0-3]\d[-_.]?[0-3]\d[-_.]?(?:19|20)\d\d)(?:[-_T ]?[0-2]\d(?:[-_.:]?[0-5]\d){1,2}Z?)?(?:[-_ ]|(\D|$))`)
+
+// feedName is a file's name without what changes from one delivery to the next.
+func feedName(file string) string {
+	undated := dateInName.ReplaceAllString(strings.TrimLeft(file, "."), "$1$2")
+	stem, _, _ := strings.Cut(undated, ".")
+	return cmp.Or(strings.Trim(nameOf(stem, "_"), "_-"), "data")
 }
 
 // nameOf puts a filler in place of each run of characters that a pipeline's name cannot have.

@@ -95,6 +95,9 @@ func (o operator) gather(ctx context.Context, pipeline config.Pipeline, paths []
 	}
 	local := slices.DeleteFunc(slices.Clone(paths), isURI)
 	if len(local) > 0 {
+		if err := captureLocally(pipeline.Trigger.Files, local, request.Params); err != nil {
+			return nil, err
+		}
 		if err := o.upload(ctx, local, request); err != nil {
 			return nil, err
 		}
@@ -108,6 +111,37 @@ func (o operator) gather(ctx context.Context, pipeline config.Pipeline, paths []
 		}
 	}
 	return uploads, err
+}
+
+// captureLocally adds to the parameters that were given what the names of local files say of a trigger's captures.
+func captureLocally(glob string, paths []string, params map[string]string) error {
+	found := map[string]string{}
+	for _, path := range paths {
+		whole, err := filepath.Abs(path)
+		if err != nil {
+			return err
+		}
+		if !isFile(path) {
+			continue
+		}
+		captures := pattern.CapturesOfCopy(glob, filepath.ToSlash(whole))
+		maps.DeleteFunc(captures, func(name, _ string) bool { return params[name] != "" })
+		if err := addCaptures(found, captures, path); err != nil {
+			return err
+		}
+	}
+	maps.Copy(params, found)
+	return nil
+}
+
+func addCaptures(params, captures map[string]string, file string) error {
+	for name, value := range captures {
+		if other, given := params[name]; given && other != value {
+			return usage("{%s} is %s in %s, but %s for the rest of the run; run them apart", name, value, file, other)
+		}
+		params[name] = value
+	}
+	return nil
 }
 
 func (o operator) upload(ctx context.Context, paths []string, request *order.Request) error {
@@ -175,12 +209,9 @@ func (o operator) addStored(ctx context.Context, pipeline config.Pipeline, uri s
 	}
 	for _, file := range files {
 		captures, _ := trigger.Match(file.URI)
-		for name, value := range captures {
-			if other, given := request.Params[name]; given && other != value {
-				return usage("{%s} is %s in %s, but %s for the rest of the run; run them apart", name, value, file.URI, other)
-			}
+		if err := addCaptures(request.Params, captures, file.URI); err != nil {
+			return err
 		}
-		maps.Copy(request.Params, captures)
 	}
 	request.Files = append(request.Files, files...)
 	return nil

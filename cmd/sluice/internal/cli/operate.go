@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -121,6 +123,9 @@ func (a *app) retryCommand() *cobra.Command {
 		},
 		RunE: a.operate(func(ctx context.Context, o operator, args []string) error {
 			report, err := begin(ctx, func(ctx context.Context) (run.Report, error) { return o.runs.Retry(ctx, args[0], force) })
+			if err == nil && report.Status.OK() {
+				return o.leaveAlone(args[0], report)
+			}
 			if err == nil {
 				report, err = o.await(ctx, report.Run, nil)
 			}
@@ -135,6 +140,20 @@ func (a *app) retryCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&force, "force", false, "retry though it may overwrite a later run's rows")
 	return command
+}
+
+// leaveAlone tells why a retry started nothing. done is the run that was asked for, or its retry.
+func (o operator) leaveAlone(asked string, done run.Report) error {
+	when := done.FinishedAt.Local().Format(time.DateTime)
+	if strings.HasPrefix(done.Run, asked) {
+		o.note("Nothing was run: run %s did not fail. It ended as %s at %s.", done.Run, done.Status, when)
+	} else {
+		o.note("Nothing was run: its retry, run %s, ended as %s at %s.", done.Run, done.Status, when)
+	}
+	if o.json {
+		return printJSON(o.out, done)
+	}
+	return nil
 }
 
 func (a *app) cancelCommand() *cobra.Command {

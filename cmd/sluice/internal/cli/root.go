@@ -161,9 +161,11 @@ type group struct {
 
 func (a *app) commands() []group {
 	return []group{
-		{"Start:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.validateCommand(), a.schemaCommand(), a.devCommand()}},
+		{"Start:", []*cobra.Command{
+			a.demoCommand(), a.initCommand(), a.validateCommand(), a.testCommand(), a.schemaCommand(), a.devCommand(),
+		}},
 		{"Move data:", []*cobra.Command{
-			a.loadCommand(), a.runCommand(), a.publishCommand(), a.sqlCommand(), a.convertCommand(),
+			a.loadCommand(), a.runCommand(), a.publishCommand(), a.sqlCommand(), a.tablesCommand(), a.convertCommand(),
 		}},
 		{"Operate:", []*cobra.Command{
 			a.runsCommand(), a.retryCommand(), a.cancelCommand(), a.backfillCommand(),

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -50,16 +49,13 @@ func (a *app) sqlCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if _, found := cfg.Connections[connection]; !found && connection != config.DefaultConnection {
-				return usage("--connection: the config has no connection %s", connection)
-			}
 			return a.inSession(command.Context(), cfg, func(ctx context.Context, s *session.Session) error {
 				return a.runSQL(ctx, s, connection, script, layout)
 			})
 		},
 	}
 	command.Flags().StringVar(&layout, "format", "table", "the `FORMAT`: table, jsonl or csv")
-	command.Flags().StringVar(&connection, "connection", config.DefaultConnection, "use the config's connection of this `NAME`")
+	addConnectionFlag(command, &connection)
 	complete(command, "format", formats...)
 	return command
 }
@@ -79,16 +75,28 @@ func (a *app) readScript(ctx context.Context, script string) (string, error) {
 }
 
 func (a *app) runSQL(ctx context.Context, s *session.Session, name, script, layout string) error {
-	connection := s.Config.Connections[name]
-	connection.Project = cmp.Or(connection.Project, s.Project)
-	client, err := bq.Dial(ctx, s.Endpoints, connection, "")
+	connection, err := findConnection(s.Config, name)
+	if err != nil {
+		return err
+	}
+	if connection.Access == "read_only" && !isQuery(script) {
+		return usage("the connection %s is read_only, so it runs only queries", name)
+	}
+	return a.query(ctx, s, connection, script, func(reader rows.Reader, columns schema.Schema) error {
+		return printRows(a.out, reader, columns, layout)
+	})
+}
+
+// query runs a script, and hands on the rows of its last query if it has one.
+func (a *app) query(
+	ctx context.Context, s *session.Session, connection config.Connection, script string,
+	take func(rows.Reader, schema.Schema) error,
+) error {
+	client, err := dial(ctx, s, connection)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	if connection.Access == "read_only" && !isQuery(script) {
-		return usage("the connection %s is read_only, so it runs only queries", name)
-	}
 	result, err := await(ctx, client, bq.QueryJob(sqlgen.Statement{SQL: script}, connection.Location))
 	if err != nil {
 		return err
@@ -101,7 +109,7 @@ func (a *app) runSQL(ctx context.Context, s *session.Session, name, script, layo
 		return nil
 	}
 	if connection.Access == "write_only" {
-		return usage("the connection %s is write_only, so the query's rows are not read", name)
+		return usage("the connection is write_only, so the query's rows are not read")
 	}
 	info, err := client.Describe(ctx, *result.Table)
 	if err != nil {
@@ -112,7 +120,7 @@ func (a *app) runSQL(ctx context.Context, s *session.Session, name, script, layo
 		return err
 	}
 	defer reader.Close()
-	return a.printRows(reader, info.Schema, layout)
+	return take(reader, info.Schema)
 }
 
 // isQuery reports whether a script has no statement that may change anything.
@@ -146,11 +154,11 @@ func await(ctx context.Context, client *bq.Client, job bq.Job) (*bq.Result, erro
 	return result, err
 }
 
-func (a *app) printRows(reader rows.Reader, columns schema.Schema, layout string) (err error) {
+func printRows(out io.Writer, reader rows.Reader, columns schema.Schema, layout string) (err error) {
 	var writer rows.Writer
 	if layout == "table" {
-		writer = show.NewRows(a.out, columns)
-	} else if writer, err = format.NewWriter(a.out, columns, output.Options{Format: layout}); err != nil {
+		writer = show.NewRows(out, columns)
+	} else if writer, err = format.NewWriter(out, columns, output.Options{Format: layout}); err != nil {
 		return err
 	}
 	err = rows.Drain(reader, func(batch rows.Batch) error { return writer.Write(batch.Record) })

@@ -60,24 +60,28 @@ func OutputOptions(path string, to config.To) (output.Options, error) {
 	return options, nil
 }
 
+// RejectsOf is where the rejected rows of a conversion go.
+func RejectsOf(out string) string { return out + ".rejects.jsonl" }
+
 // File converts a file. The output appears only if the conversion succeeds.
 func File(ctx context.Context, in input.File, out string, p config.Pipeline, options output.Options) (Result, error) {
 	needsBigQuery := func(add config.Addition) bool { return add.SQL != "" || add.Lookup != "" }
 	if slices.ContainsFunc(p.Columns.Add, needsBigQuery) {
 		return Result{}, errors.New("columns.add: sql and lookup need BigQuery, which convert does not use")
 	}
-	if info, err := os.Stat(out); err == nil && !info.Mode().IsRegular() {
+	replaced, err := os.Stat(out)
+	if err == nil && !replaced.Mode().IsRegular() {
 		return Result{}, fmt.Errorf("cannot write %s: it is not a regular file", out)
 	}
 	if err := os.MkdirAll(filepath.Dir(out), 0o777); err != nil {
 		return Result{}, err
 	}
-	staging := &disk{}
+	staging := &disk{like: replaced}
 	line := pipeFrom(in, p)
 	line.Sink = fileSink{to: p.To, options: options, disk: staging}
 	line.Spool = staging
 	line.Work = filepath.Join(filepath.Dir(out), ".sluice-")
-	line.Rejects = out + ".rejects.jsonl"
+	line.Rejects = RejectsOf(out)
 	seal, err := line.Run(ctx)
 	defer staging.clear(seal.Rejects)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -15,7 +16,11 @@ import (
 )
 
 // disk stands in for the staging bucket. Its URIs are paths.
-type disk struct{ uploads []*upload }
+type disk struct {
+	uploads []*upload
+	// like, if set, is the file that the output replaces. Whatever is written has its permissions.
+	like fs.FileInfo
+}
 
 // upload is a file that is being written. An error in making it is given by each later call.
 type upload struct {
@@ -25,7 +30,7 @@ type upload struct {
 }
 
 func (d *disk) Upload(_ context.Context, path string, _ int64) blob.Upload {
-	file, err := os.Create(path)
+	file, err := d.create(path)
 	if err != nil {
 		return &upload{err: fmt.Errorf("cannot write in %s: %w", filepath.Dir(path), errors.Unwrap(err))}
 	}
@@ -33,6 +38,17 @@ func (d *disk) Upload(_ context.Context, path string, _ int64) blob.Upload {
 	begun := &upload{file: file, buffer: bufio.NewWriterSize(file, 512<<10)}
 	d.uploads = append(d.uploads, begun)
 	return begun
+}
+
+func (d *disk) create(path string) (*os.File, error) {
+	if d.like == nil {
+		return os.Create(path)
+	}
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err == nil {
+		_ = file.Chmod(d.like.Mode().Perm()) // Some file systems have no permissions.
+	}
+	return file, err
 }
 
 func (*disk) Range(ctx context.Context, object blob.Object, offset, length int64) (io.ReadCloser, error) {

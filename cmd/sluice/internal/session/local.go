@@ -43,6 +43,8 @@ func Local(ctx context.Context, dir string, cfg *config.Config, note func(string
 	}
 	s := &Session{Project: emulator.Project}
 	s.atClose(seat.Leave)
+	ctx, stopWatching := state.WatchRoom(ctx, dir)
+	s.atClose(func() error { stopWatching(); return nil })
 	if seat.Host != nil {
 		var stop context.CancelFunc
 		ctx, stop = seat.Watch(ctx)
