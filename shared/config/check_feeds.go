@@ -13,7 +13,7 @@ const (
 // checkFeed checks the keys for documents, fixed-width text and counts of rows.
 func (c checker) checkFeed() {
 	from := c.From.Files
-	c.only(from.Format == "" || from.Format == "json", "to JSON", "from.records")
+	c.only(from.Format == "" || from.Format == "json" || from.Format == "xml", "to JSON and XML", "from.records")
 	if from.Format == "fixed" || len(from.Fields) > 0 {
 		c.checkFixed()
 	}

@@ -4,6 +4,8 @@ import "time"
 
 // Columns reshapes rows, in the order of its fields.
 type Columns struct {
+	// Unnest names an array, and makes a row for each of its elements.
+	Unnest string `json:"unnest,omitzero" yaml:"unnest"`
 	// Select keeps these columns. A nested field, such as after.b, takes its last name.
 	Select Names `json:"select,omitzero" yaml:"select"`
 	// Rename maps old names to new ones.

@@ -18,8 +18,8 @@ type From struct {
 
 // Files says how input files are read. Each setting is found from the file unless given.
 type Files struct {
-	// Format is csv, json, fixed, parquet, avro, orc, xlsx or hive_text.
-	Format string `json:"format,omitzero" yaml:"format" enum:"csv,json,fixed,parquet,avro,orc,xlsx,hive_text" aliases:"jsonl:json,ndjson:json,tsv:csv,excel:xlsx"`
+	// Format is csv, json, xml, fixed, parquet, avro, orc, xlsx or hive_text.
+	Format string `json:"format,omitzero" yaml:"format" enum:"csv,json,xml,fixed,parquet,avro,orc,xlsx,hive_text" aliases:"jsonl:json,ndjson:json,tsv:csv,excel:xlsx"`
 	// Delimiter separates fields.
 	Delimiter string `json:"delimiter,omitzero" yaml:"delimiter" form:"delimiter"`
 	// Quote is the quoting character, or empty for none.
@@ -50,7 +50,7 @@ type Files struct {
 	Sheet string `json:"sheet,omitzero" yaml:"sheet"`
 	// Members is a glob of the files to read in a zip or tar archive.
 	Members string `json:"members,omitzero" yaml:"members"`
-	// Records is the path of the rows in a JSON document, such as result.data.
+	// Records is the path of the rows in a JSON document, such as result.data, or the name of their element in XML.
 	Records string `json:"records,omitzero" yaml:"records"`
 	// Fields are the columns of fixed-width text, by name.
 	Fields Fields `json:"fields,omitzero" yaml:"fields"`

@@ -20,7 +20,7 @@ func TestTrailer(t *testing.T) {
 		file(gzipped("id,v\n1,a\nT,1\n"), "id,v|1,a"),
 		file(zipped("a.csv", "id\n1\nT,1\n", "b.csv", "id\n2\n3\nT,2\n"), "id|1|2|3"),
 		file(zipped("a.csv", "id\n1\nT,2\n", "b.csv", "id\n2\n3\nT,1\n"), "!trailer of gs://b/in/a.csv/a.csv"),
-		file(converted(t, "id\n1\n", "a.xlsx"), "!from.trailer does not apply"),
+		file(converted(t, "id\n1\n", "a.xlsx"), "!from.trailer|only to text"),
 		feed{listed("a", "{\"id\":1}\n{\"rows\":1}\n"), `from.trailer=."rows":(\d+)`, "id|1"},
 		feed{listed("a", "id\n1\nsum\nEOF\n"), "from.trailer=EOF  from.skip_footer=1", "id|1"},
 	)

@@ -36,7 +36,7 @@ func TestRecords(t *testing.T) {
 		feed{
 			listed("a.parquet", converted(t, "id\n1\n", "a.parquet")),
 			"from.records=data",
-			"!from.records does not apply",
+			"!from.records|only to text",
 		},
 	)
 	check(t, example{name: "empty", options: input.Options{Records: "data"}, want: "!from.records|the file is empty"})

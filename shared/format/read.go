@@ -2,6 +2,7 @@
 package format
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/bqsluice/sluice/shared/format/parquet"
 	"github.com/bqsluice/sluice/shared/format/typed"
 	"github.com/bqsluice/sluice/shared/format/unpack"
+	"github.com/bqsluice/sluice/shared/format/xmlrows"
 )
 
 const (
@@ -30,7 +32,12 @@ const (
 
 // Probe looks at a file once: its format, its dialect, slices of about sliceSize bytes, and the
 // evidence of a sample. An empty file has one slice and no columns.
-func Probe(ctx context.Context, file input.File, options input.Options, sliceSize int64) (input.Layout, infer.Evidence, error) {
+func Probe(
+	ctx context.Context,
+	file input.File,
+	options input.Options,
+	sliceSize int64,
+) (input.Layout, infer.Evidence, error) {
 	p := probe{ctx: ctx, options: options, sliceSize: sliceSize}
 	if file.Sequential {
 		p.sliceSize = unsplit
@@ -144,7 +151,10 @@ func (p *probe) file(file input.File) error {
 		return p.tar(source)
 	}
 	if !needsSeeking(p.layout.Format) {
-		if source.Encoding, err = unpack.Encoding(head, p.options.Encoding); err != nil {
+		if source.Encoding, err = unpack.Encoding(
+			head,
+			cmp.Or(p.options.Encoding, xmlrows.Encoding(head)),
+		); err != nil {
 			return err
 		}
 		return p.text(source, "")

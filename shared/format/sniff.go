@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/format/jsonrows"
 	"github.com/bqsluice/sluice/shared/format/unpack"
+	"github.com/bqsluice/sluice/shared/format/xmlrows"
 )
 
 // extension is the end of a file's name that tells its format, in lower case and without the dot.
@@ -34,7 +34,7 @@ func formatNamed(name string) string {
 		return jsonrows.Format
 	case "xlsm":
 		return delimited.XLSX
-	case delimited.CSV, delimited.Hive, delimited.XLSX, jsonrows.Format, fixed.Format,
+	case delimited.CSV, delimited.Hive, delimited.XLSX, jsonrows.Format, fixed.Format, xmlrows.Format,
 		zipFormat, "parquet", "avro", "orc":
 		return name
 	}
@@ -54,7 +54,7 @@ func formatOf(name string, head []byte, options input.Options) (string, error) {
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
 	switch {
 	case setting != "" && chosen == "":
-		const formats = "csv, json, fixed, parquet, avro, orc, xlsx or hive_text"
+		const formats = "csv, json, xml, fixed, parquet, avro, orc, xlsx or hive_text"
 		return "", &rows.Unreadable{Reason: fmt.Sprintf("from.format %q is not one of %s", setting, formats)}
 	case len(head) == 0 && (chosen == "" || needsSeeking(chosen)):
 		return textFormatOf("", nil, options), nil
@@ -72,7 +72,7 @@ func formatOf(name string, head []byte, options input.Options) (string, error) {
 		return "", &rows.Unreadable{
 			Reason: "the file is packed in a way that Sluice does not open; use gzip, zstd, zip or tar, once",
 		}
-	case starts("%PDF-"), starts("<?xml"), starts("<!DOCTYPE"), starts("<html"):
+	case starts("%PDF-"), isPage(head) && options.Records == "", starts("<?xml") && chosen == delimited.CSV:
 		return "", &rows.Unreadable{Reason: "the file is PDF, XML or HTML, not a table; save it as CSV or xlsx"}
 	case chosen != "":
 		return chosen, nil
@@ -88,25 +88,33 @@ func formatOf(name string, head []byte, options input.Options) (string, error) {
 	return "", nil
 }
 
-// textFormatOf tells JSON from delimited text.
+func isPage(head []byte) bool {
+	start := strings.ToLower(string(head[:min(len(head), 20)]))
+	return strings.HasPrefix(start, "<!doctype html") || strings.HasPrefix(start, "<html")
+}
+
+// textFormatOf tells XML, JSON and delimited text apart.
 func textFormatOf(name string, text []byte, options input.Options) string {
-	if options.Records != "" || jsonrows.Resembles(text) {
+	hinted := formatNamed(extension(name))
+	mayBeXML, isXML := xmlrows.Resembles(text)
+	switch {
+	case options.Envelope != "", jsonrows.Resembles(text):
 		return jsonrows.Format
-	}
-	if hinted := formatNamed(extension(name)); hinted != delimited.XLSX && hinted != fixed.Format {
-		return cmp.Or(hinted, delimited.CSV)
+	case isXML, mayBeXML && (options.Records != "" || hinted == xmlrows.Format):
+		return xmlrows.Format
+	case options.Records != "":
+		return jsonrows.Format
+	case hinted == jsonrows.Format, hinted == delimited.Hive, hinted == xmlrows.Format:
+		return hinted
 	}
 	return delimited.CSV
 }
 
 // checkSettings refuses those that a format with no lines would pass over in silence.
 func checkSettings(format string, options input.Options) error {
-	for _, setting := range [][2]string{{"trailer", options.Trailer}, {"records", options.Records}} {
-		if setting[1] != "" {
-			return &rows.Unreadable{
-				Reason: fmt.Sprintf("the file is %s, to which from.%s does not apply", format, setting[0]),
-			}
-		}
+	if options.Trailer+options.Records+options.Envelope == "" {
+		return nil
 	}
-	return nil
+	const reason = "the file is %s, and from.trailer, from.records and from.envelope apply only to text"
+	return &rows.Unreadable{Reason: fmt.Sprintf(reason, format)}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/bqsluice/sluice/shared/format/jsonrows"
 	"github.com/bqsluice/sluice/shared/format/sheet"
 	"github.com/bqsluice/sluice/shared/format/unpack"
+	"github.com/bqsluice/sluice/shared/format/xmlrows"
 )
 
 func sheetSource(file input.File, name string) unpack.Source {
@@ -50,6 +51,8 @@ func detect(window *unpack.Window, name, format string, options input.Options) (
 		return jsonrows.Detect(window, options)
 	case fixed.Format:
 		return fixed.Detect(window, options)
+	case xmlrows.Format:
+		return xmlrows.Detect(window, options)
 	}
 	tabs := extension(name) == "tsv" || extension(name) == "tab"
 	return delimited.Detect(window, format, tabs, options)
@@ -82,7 +85,8 @@ func (p *probe) text(source unpack.Source, sheetName string) (err error) {
 	text := layout.Text
 	text.Encoding, text.Sheet, text.Start, text.Lines = encoding, sheetName, window.Offset, window.Lines
 	text.PassedOver += window.PassedOver()
-	if !source.Direct() || p.zipped || text.JSON != "" && text.JSON != jsonrows.Lines {
+	isOneValue := layout.Format == xmlrows.Format || text.JSON != "" && text.JSON != jsonrows.Lines
+	if !source.Direct() || p.zipped || isOneValue {
 		p.sliceSize = unsplit
 	}
 	layout.Slices = input.Split(min(text.Start, file.Size), file.Size, p.sliceSize)
@@ -170,6 +174,8 @@ func newTextReader(window *unpack.Window, request input.Request) (*textReader, e
 	switch request.Layout.Format {
 	case jsonrows.Format:
 		r.rows = jsonrows.NewReader(window, table, &request)
+	case xmlrows.Format:
+		r.rows = xmlrows.NewReader(window, table, &request)
 	case fixed.Format:
 		r.rows = fixed.NewReader(window, table, &request)
 	default:

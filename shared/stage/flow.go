@@ -2,6 +2,7 @@ package stage
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -110,18 +111,34 @@ func (flow *Flow) WantBatchesOf(count int) {
 // Run passes a reader's rows through, and closes it. Each record is valid only while emit has it.
 func (flow *Flow) Run(ctx context.Context, reader rows.Reader, part Part, emit func(arrow.RecordBatch) error) error {
 	return regroup(reader, flow.batchRows, func(batch rows.Batch) error {
-		f := newFrame(ctx, &part, batch)
-		for _, step := range flow.steps {
-			if f.Count == 0 {
-				return nil
-			}
-			if err := step(f); err != nil {
-				return err
-			}
-			f.DropRefused()
-		}
-		return emit(array.NewRecordBatch(flow.layout, f.Columns, int64(f.Count)))
+		return flow.pass(newFrame(ctx, &part, batch), flow.steps, emit)
 	})
+}
+
+func (flow *Flow) pass(f *Frame, steps []Step, emit func(arrow.RecordBatch) error) error {
+	for i, step := range steps {
+		if f.Count == 0 {
+			return nil
+		}
+		if err := step(f); err != nil {
+			return err
+		}
+		f.DropRefused()
+		if pieces := f.pieces; pieces != nil {
+			f.pieces = nil
+			return flow.passEach(pieces, steps[i+1:], emit)
+		}
+	}
+	return emit(array.NewRecordBatch(flow.layout, f.Columns, int64(f.Count)))
+}
+
+func (flow *Flow) passEach(pieces iter.Seq[*Frame], steps []Step, emit func(arrow.RecordBatch) error) error {
+	for piece := range pieces {
+		if err := flow.pass(piece, steps, emit); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Constant opens a step that appends a column with one value for all of a part's rows.

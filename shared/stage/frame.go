@@ -3,6 +3,7 @@ package stage
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"slices"
 
@@ -23,6 +24,8 @@ type Frame struct {
 	raw func(row int) string
 	// refused holds the first thing wrong with each row that this step refused.
 	refused map[int]*rows.Bad
+	// pieces, if set, go on in its place.
+	pieces iter.Seq[*Frame]
 }
 
 func newFrame(ctx context.Context, part *Part, batch rows.Batch) *Frame {
@@ -77,6 +80,10 @@ func (f *Frame) DropRefused() {
 	f.refused = nil
 	f.Take(kept)
 }
+
+// Spread has other frames go through the later steps in this one's place, one at a time. It is for a step that
+// could make more rows than fit in memory.
+func (f *Frame) Spread(pieces iter.Seq[*Frame]) { f.pieces = pieces }
 
 // Take keeps the rows at these places, in this order. A place may be given more than once.
 func (f *Frame) Take(places []int32) {

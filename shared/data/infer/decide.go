@@ -124,6 +124,7 @@ func (d *decider) column(plan *Plan, seen *Column, want Target, path string, dep
 	want.Widen = want.Widen && !want.Cast
 	want.Field.Fields = nil
 	want.Field.Within = schema.Digits{}
+	seen.nestAs(want)
 	asJSON := want.Field.Type == "" && needsJSON(seen, depth)
 	if want.Field.Type != "" && !want.Cast && !nestsLike(seen, want.Field) {
 		if want.Widen || seen.Has(Carried) {

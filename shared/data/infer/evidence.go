@@ -53,6 +53,7 @@ const (
 	Literal                     // some values are cells that a workbook formats as Text
 	Respelled                   // some keys or Text cells are not scalar.IsPlainNumber
 	Folder                      // its values are the names of folders
+	Loose                       // as in XML, a value may stand for an array of one, and a text for an object
 )
 
 // Column is what the input showed of a column, an object's member or an array's elements.
@@ -87,6 +88,9 @@ func (c *Column) Vacant() bool {
 
 // Mixed reports whether its values are such that only JSON can hold them, whatever else may come.
 func (c *Column) Mixed() bool {
+	if c.Has(Loose) {
+		return c.Has(Opaque) || c.Element != nil && c.Element.Mixed()
+	}
 	tokens, strings := c.Texts[JSONToken].Kinds, c.Texts[JSONString].Kinds
 	if tokens.Has(scalar.Numbers) && strings == scalar.Doubtful|scalar.NonFinite {
 		strings = 0 // JSON has no other way to spell NaN.
@@ -215,4 +219,5 @@ func (c *Column) add(other *Column) {
 		}
 		c.Element.add(other.Element)
 	}
+	c.fold()
 }

@@ -169,7 +169,7 @@ func (c *column) observe(cells *Cells) {
 	for row := 0; row < count; row++ {
 		bare, quoted := c.seen.Texts[c.syntax.Bare].Kinds, c.seen.Texts[c.syntax.Quoted].Kinds
 		switch {
-		case c.settled() && c.syntax.Bare == c.syntax.Quoted:
+		case c.settled() && c.syntax.Bare == c.syntax.Quoted && !c.syntax.Loose:
 			return
 		case c.settled():
 			row = run.skipQuoted(row)
@@ -240,6 +240,11 @@ func (c *column) parse(row int, raw []byte) *scalar.Value {
 		return nil
 	case form == Broken:
 		c.table.Reject(row, c.name, c.syntax.fault(raw))
+		return nil
+	case form == Nested && c.syntax.Loose && c.field.Type != schema.JSON:
+		c.look(raw)
+		c.table.contradict(c.plan.Fixed, row, c.name, "the element repeats or has parts, but its column holds one "+
+			"value; declare the column as an ARRAY, a STRUCT or JSON")
 		return nil
 	case c.field.Type == schema.JSON && (c.syntax.Kind == JSON || form == Quoted && c.syntax.Kind == Sheet && !c.plan.Targeted):
 		text = raw

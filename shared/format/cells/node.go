@@ -68,6 +68,9 @@ func (n *node) path() string {
 func (t *Tree) adopt(parent *node, c *column, depth int, width *int) *node {
 	n := &node{column: c, parent: parent, depth: depth, width: width}
 	*width += 1 + len(c.field.Fields)
+	if t.syntax.Loose {
+		c.seen.Traits |= infer.Loose
+	}
 	nested := n.isList() || n.isStruct()
 	n.movable = parent != nil && !t.table.final && (parent.movable || c.plan != parent.plan && c.seen.Name != c.field.Name)
 	n.opaque = c.seen.Has(infer.Unread) || !nested && (c.plan != nil && c.plan.Fixed && !n.movable || depth > schema.MaxDepth)

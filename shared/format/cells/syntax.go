@@ -26,6 +26,8 @@ type Syntax struct {
 	Bare, Quoted infer.Style
 	// Nulls are further spellings of NULL.
 	Nulls []string
+	// Loose says that its columns are infer.Loose.
+	Loose bool
 }
 
 // SyntaxKind is a family of formats.

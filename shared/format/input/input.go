@@ -25,28 +25,30 @@ type File struct {
 
 // Options are the user's `from` settings. The zero value finds out everything from the file.
 type Options struct {
-	Format        string   `json:"format,omitempty"`
-	Delimiter     string   `json:"delimiter,omitempty"`
-	Quote         *string  `json:"quote,omitempty"` // empty for no quoting
-	NoHeader      bool     `json:"no_header,omitempty"`
-	HasHeader     bool     `json:"has_header,omitempty"` // even if it looks like data
-	Names         []string `json:"names,omitempty"`      // of the columns of a file with no header
-	HeaderRows    int      `json:"header_rows,omitempty"`
-	PadRows       bool     `json:"pad_rows,omitempty"`
-	Escape        string   `json:"escape,omitempty"` // backslash, none, or empty if that is not known
-	SkipRows      int      `json:"skip_rows,omitempty"`
-	SkipFooter    int      `json:"skip_footer,omitempty"`
-	NoFooter      bool     `json:"no_footer,omitempty"` // even if the last row looks like totals
-	Encoding      string   `json:"encoding,omitempty"`
-	Nulls         []string `json:"nulls,omitempty"`
-	KeepEmptyRows bool     `json:"keep_empty_rows,omitempty"`
-	Sheet         string   `json:"sheet,omitempty"`
-	Members       string   `json:"members,omitempty"`
-	Records       string   `json:"records,omitempty"`
-	Fields        []Field  `json:"fields,omitempty"`
-	RecordLength  int      `json:"record_length,omitempty"`
-	Trailer       string   `json:"trailer,omitempty"`
-	Control       *Control `json:"control,omitempty"`
+	Format        string            `json:"format,omitempty"`
+	Delimiter     string            `json:"delimiter,omitempty"`
+	Quote         *string           `json:"quote,omitempty"` // empty for no quoting
+	NoHeader      bool              `json:"no_header,omitempty"`
+	HasHeader     bool              `json:"has_header,omitempty"` // even if it looks like data
+	Names         []string          `json:"names,omitempty"`      // of the columns of a file with no header
+	HeaderRows    int               `json:"header_rows,omitempty"`
+	PadRows       bool              `json:"pad_rows,omitempty"`
+	Escape        string            `json:"escape,omitempty"` // backslash, none, or empty if that is not known
+	SkipRows      int               `json:"skip_rows,omitempty"`
+	SkipFooter    int               `json:"skip_footer,omitempty"`
+	NoFooter      bool              `json:"no_footer,omitempty"` // even if the last row looks like totals
+	Encoding      string            `json:"encoding,omitempty"`
+	Nulls         []string          `json:"nulls,omitempty"`
+	KeepEmptyRows bool              `json:"keep_empty_rows,omitempty"`
+	Sheet         string            `json:"sheet,omitempty"`
+	Members       string            `json:"members,omitempty"`
+	Records       string            `json:"records,omitempty"`
+	Envelope      string            `json:"envelope,omitempty"`
+	Epochs        map[string]string `json:"epochs,omitempty"`
+	Fields        []Field           `json:"fields,omitempty"`
+	RecordLength  int               `json:"record_length,omitempty"`
+	Trailer       string            `json:"trailer,omitempty"`
+	Control       *Control          `json:"control,omitempty"`
 	infer.Locale
 }
 
@@ -78,7 +80,7 @@ type Layout struct {
 // Tabular reports whether the file is rows of text cells, which carry no types and no nesting of their own.
 func (l Layout) Tabular() bool {
 	isTabular := func(member Member) bool { return member.Layout.Tabular() }
-	isText := slices.Contains([]string{"csv", "hive_text", "xlsx", "fixed"}, l.Format)
+	isText := slices.Contains([]string{"csv", "hive_text", "xlsx", "fixed", "xml"}, l.Format)
 	return isText || slices.ContainsFunc(l.Members, isTabular)
 }
 

@@ -1,4 +1,4 @@
-// Package columns is the stage of a pipeline's `columns`: select, rename, cast, add and drop.
+// Package columns is the stage of a pipeline's `columns`: unnest, select, rename, cast, add and drop.
 package columns
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/bqsluice/sluice/shared/stage"
 )
 
-// Head adds the columns of folders, and then selects, renames, casts and adds.
+// Head adds the columns of folders, and then unnests, selects, renames, casts and adds.
 type Head struct {
 	Settings config.Columns
 	Params   params.Set
@@ -30,7 +30,11 @@ func (h Head) InputName(name string) string { return settings(h.Settings).oldNam
 
 // Reads gives the top-level columns of select.
 func (h Head) Reads() (names []string) {
-	for _, entry := range h.Settings.Select {
+	entries := h.Settings.Select
+	if len(entries) > 0 && h.Settings.Unnest != "" {
+		entries = append(slices.Clone(entries), h.Settings.Unnest)
+	}
+	for _, entry := range entries {
 		top, _, _ := strings.Cut(entry, ".")
 		if !slices.Contains(names, top) {
 			names = append(names, top)
@@ -50,7 +54,12 @@ func (h Head) Expect(memory infer.Memory) (infer.Memory, stage.Aliases) {
 
 // Target follows the settings back from what is wanted to the input's columns.
 func (h Head) Target(want stage.Wanted, offer stage.Offer) infer.Target {
-	return targeting{settings: aliased(h.Settings, offer.Aliases), want: want, offer: offer}.root()
+	t := targeting{settings: aliased(h.Settings, offer.Aliases), want: want, offer: offer}
+	root := t.root()
+	if t.Unnest != "" {
+		t.unnested(&root)
+	}
+	return root
 }
 
 // Compile checks the settings against the input.
@@ -64,7 +73,7 @@ func (h Head) Compile(_ context.Context, program *stage.Program) error {
 		program.Settled = append(program.Settled, cast.Key)
 	}
 	addFolderKeys(program)
-	for _, compile := range []func() error{c.choose, c.rename, c.checkCasts} {
+	for _, compile := range []func() error{c.unnest, c.choose, c.rename, c.checkCasts} {
 		if err := compile(); err != nil {
 			return err
 		}
