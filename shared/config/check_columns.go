@@ -116,6 +116,7 @@ func (c checker) checkParameters() {
 		"from.folder": c.From.Folder, "to.table": c.To.Table, "to.view": c.To.View, "to.files": c.To.Files, "to.name": c.To.Name,
 		"to.partitions": strings.Join(c.To.Partitions, " "), "errors.to": c.Errors.To, "archive.succeeded": c.Archive.Succeeded, "archive.failed": c.Archive.Failed,
 	}
+	templates["to.as_of"] = c.To.AsOf
 	for section, q := range map[string]Query{"from": c.From.Query, "lookup": c.Lookup.Query} {
 		templates[section+".table"], templates[section+".results_table"], templates[section+".staging_name"] = q.Table, q.ResultsTable, q.StagingName
 		if q.Tables != nil {

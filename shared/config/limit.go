@@ -1,6 +1,9 @@
 package config
 
-import "fmt"
+import (
+	"fmt"
+	"strconv"
+)
 
 // leastBad is how many bad rows are read at least, so that a small file's are all found and set aside.
 const leastBad = 1000
@@ -11,4 +14,12 @@ func (l *ErrorLimit) GiveUp(bad int64) error {
 		return nil
 	}
 	return fmt.Errorf("%d rows up to here are bad, past errors.limit, so the rest was not read", bad)
+}
+
+func (l *ErrorLimit) String() string {
+	text := strconv.FormatFloat(l.Value, 'f', -1, 64)
+	if l.Percent {
+		return text + "%"
+	}
+	return text
 }

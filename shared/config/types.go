@@ -97,6 +97,9 @@ type Pipeline struct {
 	// AllowEmpty is another place for to.allow_empty.
 	AllowEmpty bool `json:"-" yaml:"allow_empty"`
 
+	// Expect says what must hold of the whole input before any of it is written.
+	Expect Expect `json:"expect,omitzero" yaml:"expect"`
+
 	// PreSQL runs once before reading, or before writing once the input has proved good.
 	PreSQL string `json:"pre_sql,omitzero" yaml:"pre_sql"`
 	// PostSQL runs once after the commit.

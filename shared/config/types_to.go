@@ -14,6 +14,16 @@ type To struct {
 	OrderBy Names `json:"order_by,omitzero" yaml:"order_by"`
 	// DeleteWhen is a SQL condition on an input row that makes it a deletion.
 	DeleteWhen string `json:"delete_when,omitzero" yaml:"delete_when"`
+	// Missing is keep (default) or delete, for the table's rows that the input does not have.
+	Missing Missing `json:"missing,omitzero" yaml:"missing"`
+	// AsOf is the moment that the data describes: a placeholder such as "{day}", or a column.
+	AsOf string `json:"as_of,omitzero" yaml:"as_of"`
+	// Moment is AsOf as a TIMESTAMP, once its placeholders are filled.
+	Moment string `json:"moment,omitzero" yaml:"-"`
+	// InsertOnly names the columns that are written on insert and never updated.
+	InsertOnly Names `json:"insert_only,omitzero" yaml:"insert_only"`
+	// Absent is keep (default) or clear, for a column that a row of a keyed write leaves out.
+	Absent string `json:"absent,omitzero" yaml:"absent" enum:"keep,clear"`
 	// SQL is the statement or call of the modes statement and procedure.
 	SQL string `json:"sql,omitzero" yaml:"sql"`
 	// Action is append (default), truncate or replace.
@@ -124,6 +134,19 @@ const (
 	ResentAppend  = "append"
 	ResentReplace = "replace"
 )
+
+// AbsentClear is the value of Absent by which a row takes the place of the whole of the table's.
+const AbsentClear = "clear"
+
+// Missing says what becomes of the table's rows that the input does not have.
+type Missing struct {
+	Action string `json:"action,omitzero" yaml:"-" enum:"keep,delete" role:"alone"`
+	// Flag names a BOOL column that is set in place of deleting the row, and cleared if its key returns.
+	Flag string `json:"flag,omitzero" yaml:"flag"`
+}
+
+// Matters reports whether the input is the whole truth.
+func (m Missing) Matters() bool { return m.Action == "delete" || m.Flag != "" }
 
 // Names is a list of columns. One name alone stands for a list of it.
 type Names []string

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows"
+	"github.com/bqsluice/sluice/shared/sink"
 	"github.com/bqsluice/sluice/shared/source"
 )
 
@@ -51,6 +52,14 @@ func (f findings) byFile() (files [][]finding) {
 		}
 		files = append(files, parts[:end])
 		parts = parts[end:]
+	}
+	return files
+}
+
+// files lists the files that are taken.
+func (f findings) files(work Work) (files []sink.File) {
+	for _, parts := range f.byFile() {
+		files = append(files, sink.File{File: work.Inputs[parts[0].Input].File, Part: parts[0].number})
 	}
 	return files
 }

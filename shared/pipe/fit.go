@@ -2,6 +2,7 @@ package pipe
 
 import (
 	"context"
+	"strings"
 
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/sink"
@@ -26,7 +27,7 @@ type Fit struct {
 // stagedFrom names the staged columns that come from a column of the files.
 func (f Fit) stagedFrom(read string) (staged []string) {
 	for name, origin := range f.origin {
-		if origin != read {
+		if top, _, _ := strings.Cut(origin, "."); top != read {
 			continue
 		}
 		if i := f.Staging.Columns.Named(name); i >= 0 {
@@ -59,7 +60,13 @@ func (p Pipe) Fit(ctx context.Context, work Work, view sink.View, sight Sight, u
 		}
 		return sink.Answer{Program: program, Memory: f.Reading.Memory}, err
 	}
-	incoming := sink.Incoming{Ask: ask, Files: len(work.Inputs), Source: work.Columns(), Incremental: work.Incremental}
+	incoming := sink.Incoming{
+		Ask:         ask,
+		Files:       work.Files(),
+		Source:      work.Columns(),
+		Sparse:      work.Sparse(),
+		Incremental: work.Incremental,
+	}
 	staging, err := p.Sink.Fit(ctx, view, incoming)
 	if err == nil {
 		f.Staging = &staging

@@ -298,6 +298,10 @@ func (t *trial) seal() (*Seal, error) {
 		return t.sealPastLimit(t.Markers, fmt.Sprintf("%d of %d rows", counts.Rejected, counts.Read)), nil
 	}
 	t.keepRejects(t.Markers)
+	manifest.Rejected = counts.Rejected
+	if manifest.Staging.ByFile {
+		manifest.Files = t.files(t.Work)
+	}
 	if manifest.Rows() == 0 && !t.TakesEmpty {
 		manifest = nil
 	}

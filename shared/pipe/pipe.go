@@ -125,6 +125,7 @@ func (p Pipe) NextRound(ctx context.Context, work Work, rounds []Round, markers 
 		return Round{}, err
 	}
 	traits := p.Sink.Traits()
+	changesAnyway := view.Retracts || work.Scope.Partial || (traits.Script && len(work.Inputs) == 0)
 	verdict, err := Judge(Case{
 		Work:       work,
 		Rounds:     rounds,
@@ -132,7 +133,7 @@ func (p Pipe) NextRound(ctx context.Context, work Work, rounds []Round, markers 
 		Loaded:     loaded,
 		Batch:      p.Batch,
 		Limit:      p.Errors.Limit,
-		TakesEmpty: !traits.SparesEmpty || work.Scope.Partial || (traits.Script && len(work.Inputs) == 0),
+		TakesEmpty: !traits.SparesEmpty || changesAnyway,
 		IsFinal:    p.isFinal,
 		Fit: func(seen infer.Evidence, usage *billing.Usage) (Fit, error) {
 			return p.Fit(ctx, work, view, Sight{Evidence: seen, Whole: true}, usage)

@@ -76,6 +76,7 @@ func (r Round) Brief() any {
 		for _, staged := range r.Seal.Manifest.Staged {
 			listed += len(staged.Pieces)
 		}
+		listed += len(r.Seal.Manifest.Files)
 		for _, parts := range r.Seal.Manifest.Lacking {
 			listed += len(parts)
 		}

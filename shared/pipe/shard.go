@@ -76,11 +76,12 @@ func (a *attempt) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	staging := *a.round.Staging
+	chain.Stages = append(chain.Stages, a.Sink.Stages(staging)...)
 	program, err := chain.Compile(ctx, a.round.Input, &a.marker.Usage)
 	if err != nil {
 		return err
 	}
-	staging := *a.round.Staging
 	a.flow, err = program.Open(ctx, staging.Columns, a.Sink.Checks(staging)...)
 	if err != nil {
 		return err

@@ -61,7 +61,12 @@ func (l *life) live(ctx context.Context) (err error) {
 	case last.Seal.Manifest == nil:
 		return l.passOverEmpty(ctx, work, last)
 	}
-	if err := l.commit(ctx, work, last); err != nil {
+	err = l.commit(ctx, work, last)
+	if outdated, isOutdated := errors.AsType[*sink.Outdated](err); isOutdated {
+		l.result.Report.skipAs(outdated)
+		return nil
+	}
+	if err != nil {
 		return err
 	}
 	return l.postSQL(ctx)

@@ -98,6 +98,13 @@ func (r *Report) addOutcome(outcome sink.Outcome) {
 	r.Rows.Updated = outcome.Updated
 	r.Rows.Deleted = outcome.Deleted
 	r.Rows.Written = outcome.Written
+	r.Notes = append(r.Notes, outcome.Notes...)
+}
+
+func (r *Report) skipAs(outdated *sink.Outdated) {
+	r.Status = Skipped
+	r.Rows.Ignored = r.Rows.Read - r.Rows.Rejected
+	r.Notes = append(r.Notes, outdated.Note)
 }
 
 // withEmptyLists has JSON give [] rather than null.

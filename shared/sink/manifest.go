@@ -17,6 +17,17 @@ type Manifest struct {
 	// Lacking lists, by column, the parts whose file does not have it.
 	Lacking map[string][]int `json:"lacking,omitempty"`
 	Scope   source.Scope     `json:"scope,omitzero"`
+	// Files are those whose rows are staged, in order, if the Staging asks for them.
+	Files []File `json:"files,omitempty"`
+	// Rejected counts the bad rows that were set aside.
+	Rejected int64 `json:"rejected,omitempty"`
+}
+
+// File is one of a run's files.
+type File struct {
+	source.File
+	// Part is the number of its first part.
+	Part int `json:"part"`
 }
 
 // Rows counts the staged rows.
@@ -39,6 +50,8 @@ type Staged struct {
 	Stream string      `json:"stream,omitempty"`
 	// Refusal is why the Storage Write API did not take the rows.
 	Refusal string `json:"refusal,omitempty"`
+	// Omitted names the Omissible columns that some of the rows leave out.
+	Omitted []string `json:"omitted,omitempty"`
 	// Pieces take the place of Object where the rows are split among files.
 	Pieces []Piece `json:"pieces,omitempty"`
 }
@@ -60,6 +73,12 @@ type Staging struct {
 	Ordered bool `json:"ordered,omitempty"`
 	// Keys may not all be NULL.
 	Keys []string `json:"keys,omitempty"`
+	// Dated names a column that may not be NULL, since it says when its row held.
+	Dated string `json:"dated,omitempty"`
+	// Omissible names the columns that single rows may leave out. One more of Columns says which they do.
+	Omissible []string `json:"omissible,omitempty"`
+	// ByFile says that the commit must know which file each row is from.
+	ByFile bool `json:"by_file,omitempty"`
 	// Only, if set, is where rows must belong.
 	Only *Partitions `json:"only,omitempty"`
 	// Stream, if set, is the table into which rows go through the Storage Write API.
@@ -108,6 +127,9 @@ type Change struct {
 
 	Keys    []string `json:"keys,omitempty"`
 	OrderBy []string `json:"order_by,omitempty"`
+	// AsOf names the column that dates each row, if one does.
+	AsOf       string   `json:"as_of,omitempty"`
+	InsertOnly []string `json:"insert_only,omitempty"`
 }
 
 // StartsAfresh reports whether the table is made, or replaced.

@@ -39,6 +39,9 @@ func (Plain) Fit(_ context.Context, _ View, incoming Incoming) (Staging, error) 
 	return Staging{Columns: TypesOnly(answer.Kept())}, nil
 }
 
+// Stages are none.
+func (Plain) Stages(Staging) []stage.Stage { return nil }
+
 // Checks are none.
 func (Plain) Checks(Staging) []stage.Check { return nil }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/bqsluice/sluice/shared/data/schema"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/durable/step"
+	"github.com/bqsluice/sluice/shared/source"
 	"github.com/bqsluice/sluice/shared/sql/table"
 	"github.com/bqsluice/sluice/shared/stage"
 )
@@ -23,6 +24,8 @@ type Stager interface {
 	Look(ctx context.Context) (View, error)
 	// Fit settles how shards stage their rows. It may ask several times what the rows can be.
 	Fit(ctx context.Context, view View, incoming Incoming) (Staging, error)
+	// Stages follow the pipeline's own, and add the staged columns that only the commit reads.
+	Stages(staging Staging) []stage.Stage
 	// Checks are the destination's rules for single rows.
 	Checks(staging Staging) []stage.Check
 	// Open starts one attempt at a shard. What it stores has a URI that starts with place.
@@ -68,6 +71,8 @@ type View struct {
 	// Inferred names the table's columns whose types Sluice chose.
 	Inferred []string `json:"inferred,omitempty"`
 	Feed     Feed     `json:"feed,omitzero"`
+	// Retracts says that a file takes back the rows of its earlier version, even if it has none itself.
+	Retracts bool `json:"-"`
 	// Unstreamed says that some shard's rows are not in a stream, so that none will be.
 	Unstreamed bool `json:"-"`
 }
@@ -83,8 +88,10 @@ type Feed struct {
 type Incoming struct {
 	// Ask says how near the rows can come to what is wanted. The last answer is the one that shards follow.
 	Ask func(stage.Wanted) (Answer, error)
-	// Files is how many files or snapshots they come from.
-	Files int
+	// Files has an entry for each file or snapshot that they come from.
+	Files []source.File
+	// Sparse says that a row may leave out some of the columns.
+	Sparse bool
 	// Source has the columns of rows that come from BigQuery.
 	Source schema.Schema
 	// Incremental says that the destination holds rows of the source which are not among these.
@@ -112,9 +119,16 @@ type Outcome struct {
 	// Inserted, Updated and Deleted count a table's rows, and Written those that went anywhere else.
 	Inserted, Updated, Deleted, Written int64
 	Outputs, Partitions                 []string
+	// Notes say what the commit decided.
+	Notes []string
 	// Table is the table after the commit.
 	Table *table.Info
 }
+
+// Outdated is what Prepare gives for an input that is older than what the destination holds. The run is skipped.
+type Outdated struct{ Note string }
+
+func (o *Outdated) Error() string { return o.Note }
 
 // Explanation is what a commit would do.
 type Explanation struct {

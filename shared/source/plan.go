@@ -120,6 +120,11 @@ func (p Plan) Tabular() bool {
 	return slices.ContainsFunc(p.Inputs, func(in Input) bool { return in.Layout != nil && in.Layout.Tabular() })
 }
 
+// Sparse reports whether any input's rows name their own columns, and so may leave some out.
+func (p Plan) Sparse() bool {
+	return slices.ContainsFunc(p.Inputs, func(in Input) bool { return in.Layout != nil && in.Layout.Sparse() })
+}
+
 // Append puts another plan's parts after this one's.
 func (p *Plan) Append(other Plan) {
 	for _, part := range other.Parts {

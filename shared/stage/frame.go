@@ -20,6 +20,8 @@ type Frame struct {
 	Count   int
 	// Line gives a row's line, counted from the start of the part.
 	Line func(row int) int64
+	// Omitted is by the paths that Program.Origin gives.
+	Omitted rows.Omissions
 
 	raw func(row int) string
 	// refused holds the first thing wrong with each row that this step refused.
@@ -35,6 +37,7 @@ func newFrame(ctx context.Context, part *Part, batch rows.Batch) *Frame {
 		Columns: slices.Clone(batch.Record.Columns()),
 		Count:   batch.Len(),
 		Line:    batch.Line,
+		Omitted: batch.Omitted,
 		raw:     batch.Raw,
 	}
 }
@@ -95,6 +98,7 @@ func (f *Frame) Take(places []int32) {
 	}
 	line, raw := f.Line, f.raw
 	f.Count = len(places)
+	f.Omitted = f.Omitted.Take(places)
 	f.Line = func(row int) int64 { return line(int(places[row])) }
 	if raw != nil {
 		f.raw = func(row int) string { return raw(int(places[row])) }

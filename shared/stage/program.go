@@ -27,7 +27,7 @@ type Program struct {
 	In Input
 	// Columns are what it gives, dropped ones among them.
 	Columns schema.Schema
-	// Origin maps each column that comes from the files to its name there.
+	// Origin maps each column that comes from the files to its name there, or to a path such as after.price.
 	Origin map[string]string
 	// Dropped names the columns that are only for the destination's SQL.
 	Dropped []string

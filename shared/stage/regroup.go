@@ -37,6 +37,7 @@ func slice(batch rows.Batch, begin, end int) rows.Batch {
 		Record: batch.Record.NewSlice(int64(begin), int64(end)),
 		Line:   func(row int) int64 { return batch.Line(begin + row) },
 	}
+	piece.Omitted = batch.Omitted.Slice(begin, end)
 	if batch.Raw != nil {
 		piece.Raw = func(row int) string { return batch.Raw(begin + row) }
 	}
@@ -48,10 +49,11 @@ type group struct {
 	size  int
 	visit func(rows.Batch) error
 
-	layout *arrow.Schema
-	values *rows.Gathered
-	lines  []int64
-	raws   []string
+	layout  *arrow.Schema
+	values  *rows.Gathered
+	lines   []int64
+	raws    []string
+	omitted rows.Omissions
 }
 
 func (g *group) add(batch rows.Batch) error {
@@ -62,6 +64,7 @@ func (g *group) add(batch rows.Batch) error {
 		g.layout = batch.Record.Schema()
 		g.values = rows.NewGathered(g.layout)
 	}
+	g.omitted = g.omitted.Append(len(g.lines), batch.Omitted, batch.Len())
 	for row := range batch.Len() {
 		g.lines = append(g.lines, batch.Line(row))
 		if batch.Raw != nil {
@@ -91,6 +94,7 @@ func (g *group) flush() error {
 		Record: array.NewRecordBatch(full.layout, columns, int64(len(full.lines))),
 		Line:   func(row int) int64 { return full.lines[row] },
 	}
+	batch.Omitted = full.omitted
 	if full.raws != nil {
 		batch.Raw = func(row int) string { return full.raws[row] }
 	}

@@ -7,12 +7,12 @@ SELECT DISTINCT 'input', IFNULL(UNIX_DATE(DATE(CAST(S.`day` AS TIMESTAMP))), -92
 UNION ALL
 SELECT DISTINCT 'table', IFNULL(UNIX_DATE(DATE(CAST(T.`day` AS TIMESTAMP))), -9223372036854775808) FROM `local.d.t` AS T JOIN (SELECT DISTINCT `id`, `shop` FROM (SELECT _staged.`id`, _staged.`shop`, _staged.`day`, _staged.`ver`, _staged.`v`, _staged.`_sluice_order` FROM `local.sluice_staging.run_ID1` AS _staged)) AS S ON (T.`id` = S.`id` OR (T.`id` IS NULL AND S.`id` IS NULL)) AND (T.`shop` = S.`shop` OR (T.`shop` IS NULL AND S.`shop` IS NULL)) WHERE (T.`day` IS NULL OR T.`day` IS NOT NULL)
 
--- {"query":{"defaultDataset":{"datasetId":"d","projectId":"local"},"queryParameters":[{"name":"_sluice_2","parameterType":{"type":"DATE"},"parameterValue":{"value":"2024-01-01"}},{"name":"_sluice_3","parameterType":{"type":"DATE"},"parameterValue":{"value":"2024-01-01"}}],"useLegacySql":false}}
+-- {"query":{"defaultDataset":{"datasetId":"d","projectId":"local"},"queryParameters":[{"name":"_sluice_2","parameterType":{"type":"DATE"},"parameterValue":{"value":"2024-01-01"}}],"useLegacySql":false}}
 MERGE `local.d.t` AS T
 USING (SELECT *, FALSE AS `_sluice_insert` FROM (SELECT * FROM (SELECT _staged.`id`, _staged.`shop`, _staged.`day`, _staged.`ver`, _staged.`v`, _staged.`_sluice_order` FROM `local.sluice_staging.run_ID1` AS _staged) WHERE TRUE QUALIFY ROW_NUMBER() OVER (PARTITION BY `id`, `shop` ORDER BY `_sluice_order` DESC) = 1)
 UNION ALL
 SELECT *, TRUE AS `_sluice_insert` FROM (SELECT _staged.`id`, _staged.`shop`, _staged.`day`, _staged.`ver`, _staged.`v`, _staged.`_sluice_order` FROM `local.sluice_staging.run_ID1` AS _staged)) AS S
-ON (T.`id` = S.`id` OR (T.`id` IS NULL AND S.`id` IS NULL)) AND (T.`shop` = S.`shop` OR (T.`shop` IS NULL AND S.`shop` IS NULL)) AND NOT S.`_sluice_insert` AND (T.`day` BETWEEN @_sluice_2 AND @_sluice_3)
+ON (T.`id` = S.`id` OR (T.`id` IS NULL AND S.`id` IS NULL)) AND (T.`shop` = S.`shop` OR (T.`shop` IS NULL AND S.`shop` IS NULL)) AND NOT S.`_sluice_insert` AND (T.`day` BETWEEN @_sluice_2 AND @_sluice_2)
 WHEN MATCHED THEN DELETE
 WHEN NOT MATCHED AND S.`_sluice_insert` THEN INSERT (`id`, `shop`, `day`, `ver`, `v`) VALUES (S.`id`, S.`shop`, S.`day`, S.`ver`, S.`v`)
 
@@ -31,12 +31,12 @@ SELECT DISTINCT 'input', IFNULL(UNIX_DATE(DATE(CAST(S.`day` AS TIMESTAMP))), -92
 UNION ALL
 SELECT DISTINCT 'table', IFNULL(UNIX_DATE(DATE(CAST(T.`day` AS TIMESTAMP))), -9223372036854775808) FROM `local.d.t` AS T JOIN (SELECT DISTINCT `id`, `shop` FROM (SELECT _staged.`id`, _staged.`shop`, _staged.`day`, _staged.`ver`, _staged.`v`, _staged.`_sluice_order` FROM `local.sluice_staging.run_ID3` AS _staged)) AS S ON (T.`id` = S.`id` OR (T.`id` IS NULL AND S.`id` IS NULL)) AND (T.`shop` = S.`shop` OR (T.`shop` IS NULL AND S.`shop` IS NULL)) WHERE (T.`day` IS NULL OR T.`day` IS NOT NULL)
 
--- {"query":{"defaultDataset":{"datasetId":"d","projectId":"local"},"queryParameters":[{"name":"_sluice_2","parameterType":{"type":"DATE"},"parameterValue":{"value":"2024-01-02"}},{"name":"_sluice_3","parameterType":{"type":"DATE"},"parameterValue":{"value":"2024-01-02"}}],"useLegacySql":false}}
+-- {"query":{"defaultDataset":{"datasetId":"d","projectId":"local"},"queryParameters":[{"name":"_sluice_2","parameterType":{"type":"DATE"},"parameterValue":{"value":"2024-01-02"}}],"useLegacySql":false}}
 MERGE `local.d.t` AS T
 USING (SELECT *, FALSE AS `_sluice_insert` FROM (SELECT * FROM (SELECT _staged.`id`, _staged.`shop`, _staged.`day`, _staged.`ver`, _staged.`v`, _staged.`_sluice_order` FROM `local.sluice_staging.run_ID3` AS _staged) WHERE TRUE QUALIFY ROW_NUMBER() OVER (PARTITION BY `id`, `shop` ORDER BY `_sluice_order` DESC) = 1)
 UNION ALL
 SELECT *, TRUE AS `_sluice_insert` FROM (SELECT _staged.`id`, _staged.`shop`, _staged.`day`, _staged.`ver`, _staged.`v`, _staged.`_sluice_order` FROM `local.sluice_staging.run_ID3` AS _staged)) AS S
-ON (T.`id` = S.`id` OR (T.`id` IS NULL AND S.`id` IS NULL)) AND (T.`shop` = S.`shop` OR (T.`shop` IS NULL AND S.`shop` IS NULL)) AND NOT S.`_sluice_insert` AND (T.`day` BETWEEN @_sluice_2 AND @_sluice_3)
+ON (T.`id` = S.`id` OR (T.`id` IS NULL AND S.`id` IS NULL)) AND (T.`shop` = S.`shop` OR (T.`shop` IS NULL AND S.`shop` IS NULL)) AND NOT S.`_sluice_insert` AND (T.`day` BETWEEN @_sluice_2 AND @_sluice_2)
 WHEN MATCHED THEN DELETE
 WHEN NOT MATCHED AND S.`_sluice_insert` THEN INSERT (`id`, `shop`, `day`, `ver`, `v`) VALUES (S.`id`, S.`shop`, S.`day`, S.`ver`, S.`v`)
 

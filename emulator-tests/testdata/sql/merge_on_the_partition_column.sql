@@ -5,9 +5,9 @@ SELECT 'keys', COUNT(*) FROM (SELECT DISTINCT `id`, `day` FROM (SELECT _staged.`
 UNION ALL
 SELECT DISTINCT 'input', IFNULL(UNIX_DATE(DATE(CAST(S.`day` AS TIMESTAMP))), -9223372036854775808) FROM (SELECT _staged.`id`, _staged.`shop`, _staged.`day`, _staged.`ver`, _staged.`v`, _staged.`_sluice_order` FROM `local.sluice_staging.run_ID1` AS _staged) AS S
 
--- {"query":{"defaultDataset":{"datasetId":"d","projectId":"local"},"queryParameters":[{"name":"_sluice_2","parameterType":{"type":"DATE"},"parameterValue":{"value":"2024-01-02"}},{"name":"_sluice_3","parameterType":{"type":"DATE"},"parameterValue":{"value":"2024-01-02"}}],"useLegacySql":false}}
+-- {"query":{"defaultDataset":{"datasetId":"d","projectId":"local"},"queryParameters":[{"name":"_sluice_2","parameterType":{"type":"DATE"},"parameterValue":{"value":"2024-01-02"}}],"useLegacySql":false}}
 MERGE `local.d.t` AS T
 USING (SELECT * FROM (SELECT _staged.`id`, _staged.`shop`, _staged.`day`, _staged.`ver`, _staged.`v`, _staged.`_sluice_order` FROM `local.sluice_staging.run_ID1` AS _staged) WHERE TRUE QUALIFY ROW_NUMBER() OVER (PARTITION BY `id`, `day` ORDER BY `_sluice_order` DESC) = 1) AS S
-ON (T.`id` = S.`id` OR (T.`id` IS NULL AND S.`id` IS NULL)) AND (T.`day` = S.`day` OR (T.`day` IS NULL AND S.`day` IS NULL)) AND (T.`day` IS NULL OR T.`day` BETWEEN @_sluice_2 AND @_sluice_3)
+ON (T.`id` = S.`id` OR (T.`id` IS NULL AND S.`id` IS NULL)) AND (T.`day` = S.`day` OR (T.`day` IS NULL AND S.`day` IS NULL)) AND (T.`day` IS NULL OR T.`day` BETWEEN @_sluice_2 AND @_sluice_2)
 WHEN MATCHED THEN UPDATE SET T.`shop` = S.`shop`, T.`ver` = S.`ver`, T.`v` = S.`v`
 WHEN NOT MATCHED THEN INSERT (`id`, `shop`, `day`, `ver`, `v`) VALUES (S.`id`, S.`shop`, S.`day`, S.`ver`, S.`v`)

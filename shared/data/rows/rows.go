@@ -14,6 +14,8 @@ type Batch struct {
 	Line func(row int) int64
 	// Raw gives a row as the file spells it. It is nil where the format is not text.
 	Raw func(row int) string
+	// Omitted is set only on request, and only by a format whose rows name their own columns.
+	Omitted Omissions
 }
 
 // Len is the number of rows.

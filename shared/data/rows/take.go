@@ -56,6 +56,7 @@ func (b Batch) Take(places []int32) Batch {
 		columns[i] = Take(column, places)
 	}
 	taken := Batch{Record: array.NewRecordBatch(b.Record.Schema(), columns, int64(len(places)))}
+	taken.Omitted = b.Omitted.Take(places)
 	if b.Line != nil {
 		taken.Line = func(row int) int64 { return b.Line(int(places[row])) }
 	}

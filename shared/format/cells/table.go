@@ -50,6 +50,9 @@ type Table struct {
 	// Stale is as in input.Summary.
 	Stale bool
 
+	// omissions says that batches are to tell which keys their rows leave out.
+	omissions bool
+
 	file    string
 	onBad   rows.OnBad
 	final   bool
@@ -85,6 +88,7 @@ func NewTable(request *input.Request) (*Table, error) {
 	return &Table{
 		Stale: request.OnBad == nil, file: request.File.Name, onBad: request.OnBad,
 		final: request.Reading.Final, rules: rules, schema: request.Reading.Schema().Arrow(),
+		omissions: request.Options.Omissions,
 	}, err
 }
 
@@ -147,6 +151,7 @@ type Text struct {
 	LoneReturns bool
 	Count       int
 	Span        func(row int) (begin, end int)
+	Omitted     rows.Omissions
 	// LinesIn, if set, counts the lines between two rows' starts, in place of their line ends.
 	LinesIn func(begin, end int) int64
 }
@@ -176,6 +181,7 @@ func (t *Table) Batch(text Text, arrays []arrow.Array) (rows.Batch, error) {
 			return string(text.Data[begin:end])
 		},
 	}
+	batch.Omitted = text.Omitted
 	if len(t.misfits) > 0 {
 		batch = batch.Take(t.sortOut(text))
 	}

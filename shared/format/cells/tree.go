@@ -134,11 +134,12 @@ func (t *Tree) Finish() ([]arrow.Array, Text) {
 	count := t.count
 	t.root.fit(count)
 	spans := append(t.root.offsets[:0], rows.Reinterpret[int32](t.root.bounds[:2*count])...)
+	omitted := t.omissions()
 	arrays := t.members(t.root, count, nil)
 	clear(t.root.bounds[:2*count])
 	t.root.offsets, t.count, t.load = spans, 0, 0
 	span := func(row int) (begin, end int) { return int(spans[2*row] + 1), int(spans[2*row+1]) }
-	return arrays, Text{Data: t.data[:t.size], Count: count, Span: span}
+	return arrays, Text{Data: t.data[:t.size], Count: count, Span: span, Omitted: omitted}
 }
 
 // Evidence covers every row so far.

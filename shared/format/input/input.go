@@ -49,6 +49,8 @@ type Options struct {
 	RecordLength  int               `json:"record_length,omitempty"`
 	Trailer       string            `json:"trailer,omitempty"`
 	Control       *Control          `json:"control,omitempty"`
+	// Omissions asks for Batch.Omitted.
+	Omissions bool `json:"omissions,omitempty"`
 	infer.Locale
 }
 
@@ -94,6 +96,12 @@ func (l Layout) Locate(file string, slice Slice) (name, sheet string) {
 		sheet = l.Text.Sheet
 	}
 	return file, sheet
+}
+
+// Sparse reports whether the file's rows name their own columns, and so may leave some out.
+func (l Layout) Sparse() bool {
+	hasSparse := slices.ContainsFunc(l.Members, func(m Member) bool { return m.Layout.Sparse() })
+	return hasSparse || l.Format == "xml" || (l.Text != nil && l.Text.JSON != "")
 }
 
 // Text is how a file spells its rows.

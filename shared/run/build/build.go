@@ -133,7 +133,10 @@ func (b *building) sink() sink.Sink {
 func (b *building) addStages(ctx context.Context) error {
 	var stages []stage.Stage
 	if b.p.To.Strategy == config.Mirror {
-		stages = append(stages, sourceid.Stage{})
+		stages = append(stages, sourceid.Stage{Setting: "strategy mirror", ID: source.File.ID})
+	}
+	if b.p.To.Resent == config.ResentReplace {
+		stages = append(stages, sourceid.Stage{Setting: "to.resent", ID: b.sourceID()})
 	}
 	for _, use := range b.lookupStages() {
 		own := use.Spec.Pipeline
@@ -177,10 +180,17 @@ func (b *building) tableSink() bqtable.Sink {
 		Name:           b.table,
 		To:             b.p.To,
 		Additions:      b.p.Columns.Add,
+		Expect:         b.p.Expect,
 		Params:         b.Values,
 		StagingDataset: b.StagingDataset,
+		SourceID:       b.sourceID(),
+		Batch:          b.Batch,
+		Force:          b.Force,
 	}
 }
+
+// sourceID gives all versions of a delivery one name.
+func (b *building) sourceID() func(source.File) string { return source.File.Address }
 
 func (b *building) filesSource(reader files.Reader) files.Source {
 	from := files.Source{Reader: reader, Given: b.Files, Folder: b.p.From.Folder, Batch: b.Batch}

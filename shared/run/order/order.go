@@ -137,6 +137,12 @@ func (o *Order) fill(settings config.Pipeline, lookups []usedLookup) error {
 	if err != nil {
 		return err
 	}
+	if to := &settings.To; to.AsOf != to.AsOfColumn() {
+		to.Moment, err = o.Values.Moment(to.AsOf, zone)
+		if err != nil {
+			return failure.Invalid("to.as_of: %w", err)
+		}
+	}
 	settings.From.Folder = cmp.Or(o.Folder, settings.From.Folder)
 	o.Filled = asWrite(settings)
 	o.Lookups = map[string]config.Pipeline{}

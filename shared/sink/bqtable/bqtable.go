@@ -16,6 +16,9 @@ import (
 	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/gcp/bq"
 	"github.com/bqsluice/sluice/shared/sink"
+	"github.com/bqsluice/sluice/shared/source"
+	"github.com/bqsluice/sluice/shared/sql/sqlgen"
+	"github.com/bqsluice/sluice/shared/sql/sqltext"
 	"github.com/bqsluice/sluice/shared/sql/table"
 	"github.com/bqsluice/sluice/shared/stage"
 )
@@ -29,8 +32,15 @@ type Sink struct {
 	Name           table.Name
 	To             config.To
 	Additions      config.Additions
+	Expect         config.Expect
 	Params         params.Set
 	StagingDataset string
+	// SourceID names a file as sqlgen.SourceColumn does, for to.resent: replace.
+	SourceID func(source.File) string
+	// Batch says that each file must take effect as it would in a run of its own.
+	Batch bool
+	// Force takes a snapshot that is older than the table's.
+	Force bool
 }
 
 // Traits have runs take turns at the table.
@@ -40,15 +50,26 @@ func (s Sink) Traits() sink.Traits {
 	if s.Name.Table == "" {
 		turn = "sql " + s.To.SQL
 	}
-	appends := op.onlyAppends && !op.truncates && !op.replaces
+	appends := op.retracts || (op.onlyAppends && !op.truncates && !op.replaces)
 	return sink.Traits{
 		Turn:        turn,
 		InBigQuery:  true,
 		Appends:     appends,
-		Shares:      appends && op.onMismatch != config.MismatchRecreate,
+		Shares:      s.shares(op),
 		SparesEmpty: !s.To.AllowEmpty,
 		Script:      op.isScript,
 	}
+}
+
+// shares reports whether one commit of many files leaves the rows that one for each would.
+func (s Sink) shares(op operation) bool {
+	to := s.To
+	judgesEachInput := to.Missing.Matters() || s.Expect != config.Expect{} || (op.truncates && to.AsOfColumn() != "")
+	remakesTable := op.replaces || op.onMismatch == config.MismatchRecreate
+	emptyFileCounts := to.AllowEmpty && op.fileReplaces == sqlgen.ByTable
+	keepsFirstToCome := op.isDated && len(to.InsertOnly) > 0
+	mayReadTable := sqltext.Names(s.expressions(), "SELECT")
+	return op.shares && !judgesEachInput && !remakesTable && !emptyFileCounts && !keepsFirstToCome && !mayReadTable
 }
 
 // memory is which columns of a table Sluice chose the types of, and how its files were read.
@@ -78,7 +99,8 @@ func (s Sink) Look(ctx context.Context) (sink.View, error) {
 	if !remembered.Created.Equal(info.Created) {
 		remembered = memory{}
 	}
-	return sink.View{Table: info, Inferred: remembered.Inferred, Feed: remembered.Feed}, err
+	retracts := operationOf(s.To).retracts && namesSources(info)
+	return sink.View{Table: info, Inferred: remembered.Inferred, Feed: remembered.Feed, Retracts: retracts}, err
 }
 
 // Fit compares the input with the table, and settles what becomes of each column.
@@ -89,6 +111,14 @@ func (s Sink) Fit(ctx context.Context, view sink.View, incoming sink.Incoming) (
 	}
 	f := &fitting{Sink: s, op: operationOf(s.To), view: view, incoming: incoming, declared: declared}
 	return f.fit(ctx)
+}
+
+// Stages add the columns that only the commit's SQL reads.
+func (Sink) Stages(staging sink.Staging) (stages []stage.Stage) {
+	if len(staging.Omissible) > 0 {
+		stages = append(stages, absences{staging.Omissible})
+	}
+	return stages
 }
 
 // Checks are the table's rules for single rows.
@@ -139,14 +169,4 @@ func (s Sink) commitOf(m sink.Manifest, steps *step.Runner) *commit {
 		steps:    steps,
 		jobs:     jobs.Runner{Steps: steps, Client: s.Client},
 	}
-}
-
-// computed are the columns that SQL adds.
-func (s Sink) computed() (computed config.Pairs) {
-	for _, addition := range s.Additions {
-		if addition.SQL != "" {
-			computed = append(computed, config.Pair{Key: addition.Name, Value: addition.SQL})
-		}
-	}
-	return computed
 }

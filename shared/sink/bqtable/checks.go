@@ -15,9 +15,17 @@ import (
 	"github.com/bqsluice/sluice/shared/stage"
 )
 
+const (
+	keyless = "the row has no key: every column of to.keys is empty"
+	undated = "the row has no moment: the column of to.as_of is empty"
+)
+
 func checksOf(staging sink.Staging) (checks []stage.Check) {
 	if len(staging.Keys) > 0 {
 		checks = append(checks, checkKeys(staging))
+	}
+	if staging.Dated != "" {
+		checks = append(checks, checkDated(staging.Columns.Index(staging.Dated), staging.Dated))
 	}
 	if staging.Only != nil && len(staging.Columns) > 0 {
 		checks = append(checks, checkPartitions(staging.Columns.Index(staging.Only.Column), *staging.Only))
@@ -43,7 +51,18 @@ func checkKeys(staging sink.Staging) stage.Check {
 		}
 		for row := range keys[0].Len() {
 			if !slices.ContainsFunc(keys, func(key arrow.Array) bool { return key.IsValid(row) }) {
-				reject(row, staging.Keys[0], "the row has no key: every column of to.keys is empty")
+				reject(row, staging.Keys[0], keyless)
+			}
+		}
+	}
+}
+
+// checkDated refuses the rows that have no moment in the column at a place.
+func checkDated(place int, name string) stage.Check {
+	return func(columns []arrow.Array, reject func(int, string, string)) {
+		for row := 0; columns[place].NullN() > 0 && row < columns[place].Len(); row++ {
+			if columns[place].IsNull(row) {
+				reject(row, name, undated)
 			}
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/bqsluice/sluice/shared/gcp/bq"
 	"github.com/bqsluice/sluice/shared/sink"
 	"github.com/bqsluice/sluice/shared/sql/sqlgen"
-	"github.com/bqsluice/sluice/shared/sql/sqltext"
 	"github.com/bqsluice/sluice/shared/sql/table"
 )
 
@@ -23,6 +22,9 @@ type commit struct {
 	steps    *step.Runner
 	jobs     jobs.Runner
 	outcome  sink.Outcome
+	// span and timeline are set once the input is dated.
+	span     span
+	timeline timeline
 }
 
 // isEmpty reports whether there is nothing to make a table of, as with an empty file.
@@ -38,7 +40,9 @@ func (c *commit) needsSQL() bool {
 		return false
 	}
 	changesRows := staging.Converted || staging.Ordered || len(c.computed()) > 0 || c.Ingestion != ""
-	return !c.op.onlyAppends || changesRows || c.manifest.Rows() == 0 || !isLoadable(c.After.Schema)
+	// A table that names no row's file has none that a file could take back.
+	onlyAppends := c.op.onlyAppends || (c.op.retracts && !namesSources(c.Before))
+	return !onlyAppends || changesRows || c.asksMoments() || c.manifest.Rows() == 0 || !isLoadable(c.After.Schema)
 }
 
 // isLoadable reports whether a load of Parquet can name a table with these columns.
@@ -47,23 +51,40 @@ func isLoadable(columns schema.Schema) bool {
 	return !hasJSON && !columns.HasSpans()
 }
 
-func (c *commit) prepare(ctx context.Context) (*table.Info, error) {
+// rows counts the staged rows that are to be written.
+func (c *commit) rows() int64 { return c.manifest.Rows() }
+
+func (c *commit) hasRows() bool { return c.Before != nil && (c.Before.Rows > 0 || c.Before.Streaming) }
+
+// isWhole reports whether what the input lacks is gone. A rejected row may have held any key.
+func (c *commit) isWhole() bool { return c.To.Missing.Matters() && c.manifest.Rejected == 0 }
+
+func (c *commit) prepare(ctx context.Context) (staged *table.Info, err error) {
 	// Where a new table's rows must be staged is not known until pre_sql has had the chance to make its dataset.
 	awaitsPreSQL := c.Before == nil && c.steps.Pipeline.PreSQL != ""
-	if c.isEmpty() || !c.needsSQL() || awaitsPreSQL {
+	if c.isEmpty() || awaitsPreSQL {
 		return nil, nil
 	}
-	if err := c.locate(ctx); err != nil {
-		return nil, err
+	if c.needsSQL() {
+		if err := c.locate(ctx); err != nil {
+			return nil, err
+		}
+		staged, err = loadStage(ctx, c)
 	}
-	return loadStage(ctx, c)
+	if err == nil {
+		err = c.date(ctx)
+	}
+	if err == nil {
+		err = checkShrink(ctx, c)
+	}
+	return staged, err
 }
 
 func (c *commit) publish(ctx context.Context) error {
 	if c.isEmpty() {
 		return nil
 	}
-	for _, next := range []func(context.Context) error{c.locate, c.alter, c.write, c.conclude} {
+	for _, next := range []func(context.Context) error{c.locate, c.date, c.alter, c.write, c.conclude} {
 		if err := next(ctx); err != nil {
 			return err
 		}
@@ -131,14 +152,9 @@ func (c *commit) uris() (uris []string) {
 }
 
 func (c *commit) writeBySQL(ctx context.Context) error {
-	write := c.sql()
-	staged, err := loadStage(ctx, c)
+	write, err := c.stagedSQL(ctx)
 	if err != nil {
 		return err
-	}
-	if staged != nil {
-		write.Stage = &staged.Name
-		c.After.Location = staged.Location
 	}
 	if c.op.isScript {
 		return runScript(ctx, c, write)
@@ -150,37 +166,6 @@ func (c *commit) writeBySQL(ctx context.Context) error {
 		}
 	}
 	return (&dml{commit: c, write: write}).run(ctx)
-}
-
-// sql gives what writes the commit's SQL, once it is told the staging table.
-func (c *commit) sql() sqlgen.Write {
-	staging := c.manifest.Staging
-	write := sqlgen.Write{
-		Builder:   sqlgen.New(c.Params),
-		Target:    staging.Change.After,
-		Staged:    stagedColumns(staging),
-		Stored:    sqlgen.Stageable(storedColumns(staging)),
-		Oriented:  staging.Oriented,
-		Lacking:   c.manifest.Lacking,
-		Written:   c.Written,
-		Ingestion: c.Ingestion,
-		Keys:      c.Keys,
-		OrderBy:   c.OrderBy,
-	}
-	if len(staging.Columns) > 0 {
-		write.Computed = c.computed()
-		write.DeleteWhen = c.To.DeleteWhen
-	}
-	if c.op.readsOnlyKeys {
-		write.Written = write.Keys
-		write.DeleteWhen = "TRUE"
-	}
-	for _, addition := range c.Additions {
-		if addition.Meta != "" || sqltext.Volatile(addition.SQL+" @"+addition.Param) {
-			write.Volatile = append(write.Volatile, addition.Name)
-		}
-	}
-	return write
 }
 
 // committed notes that the rows have landed, after which nothing stops the run.
@@ -202,6 +187,9 @@ func (c *commit) conclude(ctx context.Context) (err error) {
 	}
 	if c.Before == nil || c.Inferred != nil {
 		c.outcome.Table, err = step.Do(ctx, c.steps, "table", func() (*table.Info, error) { return c.remember(ctx) })
+	}
+	if err == nil {
+		err = c.rememberMoment(ctx, c.outcome.Table)
 	}
 	if err != nil || c.To.View == "" {
 		return err
@@ -225,12 +213,15 @@ func (c *commit) remember(ctx context.Context) (*table.Info, error) {
 		return nil, err
 	}
 	if c.Before != nil || len(c.Inferred)+len(c.Feed.Columns) > 0 {
-		// The time of the last entry is the same for every copy of this run, and later than an earlier run's.
-		entries := c.steps.Journal.Entries
-		number := entries[len(entries)-1].At.UnixMicro()
-		err = c.memories().Supersede(ctx, number, memory{Created: info.Created, Inferred: c.Inferred, Feed: c.Feed})
+		err = c.memories().Supersede(ctx, c.serial(), memory{Created: info.Created, Inferred: c.Inferred, Feed: c.Feed})
 	}
 	return &table.Info{Name: info.Name, Created: info.Created}, err
+}
+
+// serial is the time of the last entry, which is the same for every copy of this run, and later than an earlier run's.
+func (c *commit) serial() int64 {
+	entries := c.steps.Journal.Entries
+	return entries[len(entries)-1].At.UnixMicro()
 }
 
 // ensure makes a table, or gives it the columns and the clustering that it lacks.

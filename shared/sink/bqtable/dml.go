@@ -37,6 +37,16 @@ type findings struct {
 	// at is when a history write's new versions begin, and closed counts those that it deletes.
 	at     time.Time
 	closed int64
+	// moved counts the versions whose place in the order moves on, though they do not change.
+	moved int64
+	// missing counts the table's rows whose key a whole input lacks.
+	missing int64
+	// dated writes a dated history's SQL, and log is the table of its points. Of the input's points, begun counts
+	// those that begin a key, and changed, if it is known, those that change one.
+	dated   *sqlgen.Dated
+	log     *table.Name
+	begun   int64
+	changed *int64
 	// barsTruncate says that BigQuery has refused to truncate the table.
 	barsTruncate bool
 }
@@ -45,10 +55,7 @@ type findings struct {
 func (d *dml) matchesKeys() bool { return len(d.Keys) > 0 && !d.overwrites() }
 
 func (d *dml) run(ctx context.Context) (err error) {
-	if d.matchesKeys() && len(d.OrderBy) > 0 && !d.op.ignoresDeletions {
-		d.write.Deleted, err = rememberedDeletions(ctx, d)
-	}
-	if err == nil {
+	if !d.op.isDated {
 		err = d.probe(ctx)
 	}
 	if err == nil && d.op.find != nil {
@@ -66,6 +73,8 @@ func (d *dml) run(ctx context.Context) (err error) {
 	switch {
 	case d.Replace:
 		err = describeColumns(ctx, d.commit)
+	case d.op.follow != nil:
+		err = d.op.follow(ctx, d)
 	case d.write.Deleted != nil && d.write.DeleteWhen != "":
 		_, err = d.apply(ctx, "remember deletions", d.write.Statement(d.write.RememberDeletions()))
 	}
@@ -73,17 +82,33 @@ func (d *dml) run(ctx context.Context) (err error) {
 }
 
 // probe counts the input's keys, and finds the partitions that it touches.
-func (d *dml) probe(ctx context.Context) error {
-	sql := d.write.Probe(d.matchesKeys())
-	if sql == "" {
-		return nil
+func (d *dml) probe(ctx context.Context) (err error) {
+	// An input that is the whole truth brings back whatever it has.
+	heedsDeletions := len(d.OrderBy) > 0 && !d.op.ignoresDeletions && !d.To.Missing.Matters()
+	if d.matchesKeys() && heedsDeletions {
+		d.write.Deleted, err = rememberedDeletions(ctx, d)
 	}
+	if sql := d.write.Probe(d.matchesKeys()); err == nil && sql != "" {
+		err = d.readProbe(ctx, sql)
+	}
+	if d.write.PartitionIsKey() {
+		d.found.matched = d.found.input
+	}
+	if len(d.Keys) > 0 && d.found.keys < d.rows() && !d.op.keepsRepeats {
+		d.write.AllowForRepeats()
+	}
+	return err
+}
+
+func (d *dml) readProbe(ctx context.Context, sql string) error {
 	answers, err := d.query(ctx, "probe", sql)
 	for _, answer := range answers {
 		what, number := answer[0], integer(answer[1])
 		switch what {
 		case sqlgen.ProbedKeys:
 			d.found.keys = number
+		case sqlgen.ProbedMissing:
+			d.found.missing = number
 		case sqlgen.ProbedInput:
 			d.found.input = append(d.found.input, table.Partition(number))
 		case sqlgen.ProbedTable:
@@ -92,9 +117,6 @@ func (d *dml) probe(ctx context.Context) error {
 	}
 	slices.Sort(d.found.input)
 	slices.Sort(d.found.matched)
-	if d.write.PartitionIsKey() {
-		d.found.matched = d.found.input
-	}
 	return err
 }
 
@@ -157,7 +179,7 @@ func (d *dml) withoutNeedlessKeys() *dml {
 
 // account says what became of every staged row.
 func (d *dml) account() {
-	outcome, staged := &d.outcome, d.manifest.Rows()
+	outcome, staged := &d.outcome, d.rows()
 	if len(d.Keys) > 0 && !d.op.keepsRepeats {
 		outcome.Superseded = staged - d.found.keys
 	}
@@ -172,6 +194,9 @@ func (d *dml) account() {
 		used = d.op.count(d, outcome)
 	}
 	outcome.Ignored = max(staged-outcome.Superseded-used, 0)
+	if d.To.Missing.Matters() && !d.isWhole() && len(d.Keys) > 0 {
+		outcome.Notes = []string{"to.missing was not applied, since a rejected row may hold any key"}
+	}
 	for _, partition := range d.found.overwritten {
 		outcome.Partitions = append(outcome.Partitions, d.After.Partitioning.ID(partition))
 	}

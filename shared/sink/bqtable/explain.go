@@ -19,6 +19,10 @@ func explain(c *commit, now time.Time) sink.Explanation {
 	some := []table.Partition{0}
 	d := &dml{commit: c, write: c.sql(), found: findings{input: some, matched: some, overwritten: some, at: now}}
 	d.write.Stage = &table.Name{Project: c.Client.Project, Dataset: c.StagingDataset, Table: "run"}
+	if c.op.isDated {
+		c.span.first = cmp.Or(c.To.Moment, sqlgen.Timestamp(now))
+		d.found.dated = new(datedOf(d))
+	}
 	switch {
 	case c.op.isScript:
 		explanation.SQL = scriptOf(c, d.write)

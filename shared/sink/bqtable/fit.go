@@ -55,9 +55,9 @@ func (f *fitting) settleColumns(ctx context.Context) error {
 }
 
 // expressions is the SQL that may name a column which is not written.
-func (f *fitting) expressions() string {
-	sql := f.To.DeleteWhen
-	for _, computed := range f.computed() {
+func (s Sink) expressions() string {
+	sql := s.To.DeleteWhen
+	for _, computed := range s.computed() {
 		sql += "\n" + computed.Value
 	}
 	return sql
@@ -106,6 +106,9 @@ func (f *fitting) hasDeclaredType(name string) bool {
 func (f *fitting) typeComputed(ctx context.Context) (columns schema.Schema, err error) {
 	if len(f.answer.Columns) == 0 || f.expressions() == "" {
 		return nil, nil
+	}
+	if flag := f.To.Missing.Flag; flag != "" && f.answer.Columns.Named(flag) >= 0 {
+		return nil, failure.New("to.missing sets %s itself, and the input has it too: rename that column", flag)
 	}
 	write := sqlgen.Write{
 		Builder:    sqlgen.New(f.Params),
@@ -193,38 +196,8 @@ func (f *fitting) addOwnColumns() error {
 	return nil
 }
 
-func (f *fitting) findKeys() (err error) {
-	if len(f.offered) == 0 {
-		return nil
-	}
-	f.change.Keys, err = f.comparable("to.keys", f.To.Keys)
-	if err != nil {
-		return err
-	}
-	f.change.OrderBy, err = f.comparable("to.order_by", f.To.OrderBy)
-	return err
-}
-
-// comparable finds the written columns that a setting names.
-func (f *fitting) comparable(setting string, names []string) (found []string, err error) {
-	columns := f.change.After.Schema
-	for _, name := range names {
-		i := columns.Named(name)
-		switch {
-		case i < 0 || !f.writes(columns[i].Name):
-			advice := config.Suggest(name, f.change.Written)
-			return nil, failure.New("%s: the input does not write a column %s; %s", setting, name, advice)
-		case !sqlgen.Sortable(columns[i]):
-			return nil, failure.New("%s: column %s is %s, which BigQuery cannot compare",
-				setting, name, columns[i].TypeName())
-		}
-		found = append(found, columns[i].Name)
-	}
-	return found, nil
-}
-
 func (f *fitting) checkRequired() error {
-	if !f.op.needsRequired || f.incoming.Files == 0 || len(f.offered) == 0 {
+	if !f.op.needsRequired || len(f.incoming.Files) == 0 || len(f.offered) == 0 {
 		return nil
 	}
 	for _, column := range f.change.After.Schema {

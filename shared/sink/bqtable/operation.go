@@ -7,6 +7,7 @@ import (
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/schema"
 	"github.com/bqsluice/sluice/shared/sink"
+	"github.com/bqsluice/sluice/shared/sql/sqlgen"
 )
 
 // kinds has each kind of write, by the mode or the strategy that asks for it.
@@ -40,6 +41,10 @@ type kind struct {
 	ownColumns schema.Schema
 	// addedColumn is one that the table gains, whatever on_mismatch says.
 	addedColumn string
+	// fileReplaces says which rows of an earlier file a later one takes the place of.
+	fileReplaces sqlgen.Grouping
+	// shares says that one commit can have the effect of one for each file.
+	shares bool
 
 	// onlyAppends says that a load job, which is free, can do it. With streams, the Storage Write API is tried first.
 	onlyAppends, streams bool
@@ -49,6 +54,10 @@ type kind struct {
 	keepsRepeats bool
 	// ignoresDeletions says that it cannot bring back a deleted key, so it need not know of any.
 	ignoresDeletions bool
+	// isDated says that it places each row by its moment, so that no input is too old.
+	isDated bool
+	// retracts says that a file takes back the rows of its earlier version.
+	retracts bool
 
 	// find, if set, runs the queries that its statements depend on.
 	find func(context.Context, *dml) error
@@ -59,6 +68,10 @@ type kind struct {
 	// count, if set, puts BigQuery's counts in the report's terms. It gives how many staged rows had an effect,
 	// which is otherwise those that were inserted.
 	count func(*dml, *sink.Outcome) int64
+	// loses, if set, gives the SQL for how many of the table's rows it would remove.
+	loses func(*dml) string
+	// follow, if set, comes after the commit.
+	follow func(context.Context, *dml) error
 }
 
 // operation is a pipeline's mode, strategy and action, resolved.
@@ -81,6 +94,15 @@ func operationOf(to config.To) operation {
 		replaces:   to.Action == config.ActionReplace,
 		onMismatch: cmp.Or(to.OnMismatch, config.MismatchFail),
 	}
+	switch {
+	case to.Resent == config.ResentReplace:
+		op.kind = resendKind
+	case to.Mode == config.ModeHistory && to.AsOf != "":
+		op.kind = datedKind
+	case op.truncates || len(to.Partitions) > 0:
+		op.fileReplaces = sqlgen.ByTable
+	}
+	op.addedColumn = cmp.Or(to.Missing.Flag, op.addedColumn)
 	if op.readsOnlyKeys {
 		op.onMismatch = config.MismatchSkip
 	}

@@ -35,6 +35,9 @@ func openParquet(upload blob.Upload, staging sink.Staging) (sink.Writer, error) 
 	if staging.Ordered {
 		writer = &orderingWriter{Writer: writer, layout: stagedColumns(staging).Arrow()}
 	}
+	if len(staging.Omissible) > 0 {
+		writer = notingAbsences(writer, staging)
+	}
 	return writer, err
 }
 

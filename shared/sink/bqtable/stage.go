@@ -2,15 +2,13 @@ package bqtable
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"time"
 
-	"github.com/bqsluice/sluice/shared/data/schema"
 	"github.com/bqsluice/sluice/shared/durable/jobs"
-	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/durable/step"
 	"github.com/bqsluice/sluice/shared/gcp/bq"
+	"github.com/bqsluice/sluice/shared/sql/sqlgen"
 	"github.com/bqsluice/sluice/shared/sql/sqltext"
 	"github.com/bqsluice/sluice/shared/sql/table"
 )
@@ -38,6 +36,17 @@ func loadStage(ctx context.Context, c *commit) (*table.Info, error) {
 	return &staged, err
 }
 
+// stagedSQL gives what writes SQL over the staging table, which it loads if need be.
+func (c *commit) stagedSQL(ctx context.Context) (sqlgen.Write, error) {
+	write := c.sql()
+	staged, err := loadStage(ctx, c)
+	if staged != nil {
+		write.Stage = &staged.Name
+		c.After.Location = staged.Location
+	}
+	return write, err
+}
+
 // placeStage describes the staging table. It must be where the commit's SQL will run.
 func placeStage(ctx context.Context, c *commit) (staged table.Info, err error) {
 	write := c.sql()
@@ -56,39 +65,4 @@ func placeStage(ctx context.Context, c *commit) (staged table.Info, err error) {
 		staged.Location, err = c.Client.EnsureDataset(ctx, staged.Name, "")
 	}
 	return staged, err
-}
-
-// rememberedDeletions gives the table of the keys that earlier writes deleted, if there is one.
-func rememberedDeletions(ctx context.Context, d *dml) (*table.Name, error) {
-	found, err := step.Do(ctx, d.steps, "deletions", func() (*table.Info, error) { return findDeletions(ctx, d) })
-	if found == nil || err != nil {
-		return nil, err
-	}
-	// The table's keys may have been widened since.
-	isUnchanged := func(column schema.Field) bool {
-		had, _ := found.Schema.Find(column.Name)
-		return had.Type == column.Type
-	}
-	widened := slices.DeleteFunc(d.write.Remembered(), isUnchanged)
-	return &found.Name, retype(ctx, d.commit, "retype deletions", *found, widened)
-}
-
-// findDeletions creates the table if this write makes deletions. It belongs to one table, keys and order, and never
-// expires.
-func findDeletions(ctx context.Context, d *dml) (*table.Info, error) {
-	target, err := d.Client.Describe(ctx, d.Name)
-	if err != nil {
-		return nil, err
-	}
-	name := *d.write.Stage
-	name.Table = "deleted_" + ledger.Key(d.Name, target.Created, slices.Sorted(slices.Values(d.Keys)), d.OrderBy)
-	if d.write.DeleteWhen != "" {
-		if err := d.Client.Create(ctx, table.Info{Name: name, Schema: d.write.Remembered()}); err != nil {
-			return nil, err
-		}
-		if err := d.Client.KeepForever(ctx, name); err != nil {
-			return nil, err
-		}
-	}
-	return d.Client.Find(ctx, name)
 }

@@ -3,6 +3,7 @@ package bqtable
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/bqsluice/sluice/shared/data/schema"
 	"github.com/bqsluice/sluice/shared/failure"
@@ -39,12 +40,47 @@ func stagingOf(f *fitting) (_ sink.Staging, err error) {
 	if !slices.ContainsFunc(change.Keys, isComputed) {
 		staging.Keys = change.Keys
 	}
+	if !isComputed(change.AsOf) {
+		staging.Dated = change.AsOf
+	}
+	addOmissible(f, &staging)
 	// A default is for the rows whose file lacks the column, so SQL must know which file a row is from.
-	needsFile := hasDefaults && f.incoming.Files > 1
-	staging.Ordered = len(change.Keys) > 0 || len(staging.Columns) == 0 || needsFile
+	needsFile := hasDefaults && len(f.incoming.Files) > 1
+	keepsApart := keepsFilesApart(f)
+	staging.ByFile = keepsApart || f.op.retracts
+	staging.Ordered = len(change.Keys) > 0 || len(staging.Columns) == 0 || needsFile || keepsApart
 	chooseRoute(f, &staging)
 	staging.Only, err = onlyPartitions(f, staging.Columns)
 	return staging, err
+}
+
+// addOmissible has shards note which columns each row leaves out, where that differs from giving NULL.
+func addOmissible(f *fitting, staging *sink.Staging) {
+	if !f.incoming.Sparse || len(f.change.Keys) == 0 || f.op.readsOnlyKeys {
+		return
+	}
+	for _, column := range staging.Columns {
+		have := f.answer.Columns[f.answer.Columns.Named(column.Name)]
+		if _, isRead := f.answer.Origin[have.Name]; isRead && !slices.Contains(f.change.Keys, column.Name) {
+			staging.Omissible = append(staging.Omissible, column.Name)
+		}
+	}
+	if len(staging.Omissible) > 0 {
+		staging.Columns = append(staging.Columns, absentColumn)
+	}
+}
+
+// keepsFilesApart reports whether a later file of the run may undo, or outdate, the rows of an earlier one.
+func keepsFilesApart(f *fitting) bool {
+	files := f.incoming.Files
+	if !f.op.retracts {
+		return f.Batch && len(files) > 1 && (f.op.fileReplaces != sqlgen.ByNothing || len(f.change.OrderBy) > 0)
+	}
+	ids := map[string]bool{}
+	for _, file := range files {
+		ids[f.SourceID(file)] = true
+	}
+	return len(ids) < len(files)
 }
 
 // chooseRoute settles whether the rows may be streamed, and whether they must go through SQL.
@@ -70,7 +106,8 @@ func shapesAreBigQuerys(f *fitting, name string) bool {
 	origin, isRead := f.answer.Origin[column.Name]
 	switch {
 	case isRead:
-		column, _ = f.incoming.Source.Find(origin)
+		top, _, _ := strings.Cut(origin, ".")
+		column, _ = f.incoming.Source.Find(top)
 	case f.answer.IsSettled(column.Name):
 		return false
 	}

@@ -1,9 +1,20 @@
 package bqtable
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/bqsluice/sluice/shared/sql/sqlgen"
+)
 
 // delete_insert puts all the input's rows of a key in the place of all the table's.
-var deleteInsertKind = kind{needsRequired: true, keepsRepeats: true, statements: deleteThenInsert}
+var deleteInsertKind = kind{
+	needsRequired: true,
+	keepsRepeats:  true,
+	fileReplaces:  sqlgen.ByKey,
+	shares:        true,
+	statements:    deleteThenInsert,
+	loses:         func(d *dml) string { return d.net(d.write.CountMatched()) },
+}
 
 func deleteThenInsert(d *dml) []string {
 	changes, inserts := passes(d)

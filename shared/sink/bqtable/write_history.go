@@ -16,6 +16,7 @@ var historyKind = kind{
 	find:       findVersions,
 	statements: addVersions,
 	count:      countVersions,
+	loses:      lostByKey,
 }
 
 func findVersions(ctx context.Context, d *dml) (err error) {
@@ -23,12 +24,13 @@ func findVersions(ctx context.Context, d *dml) (err error) {
 		return nil
 	}
 	d.found.at, err = step.Do(ctx, d.steps, "valid from", func() (time.Time, error) { return d.steps.Now(), nil })
-	if err != nil || d.write.DeleteWhen == "" {
+	if err != nil || (d.write.DeleteWhen == "" && !d.write.MovesOrder()) {
 		return err
 	}
-	counted, err := d.query(ctx, "deleted versions", d.write.CountDeletions(wholePass(d)))
+	counted, err := d.query(ctx, "deleted versions", d.write.CountUnopened(wholePass(d)))
 	if err == nil {
 		d.found.closed = integer(counted[0][0])
+		d.found.moved = integer(counted[0][1])
 	}
 	return err
 }
@@ -43,8 +45,8 @@ func addVersions(d *dml) []string {
 
 // countVersions allows for a change closing one version and opening another, and a deletion only closing one.
 func countVersions(d *dml, outcome *sink.Outcome) int64 {
-	outcome.Deleted = d.found.closed
-	outcome.Updated -= outcome.Deleted
+	outcome.Deleted = d.found.closed + d.found.missing
+	outcome.Updated -= outcome.Deleted + d.found.moved
 	outcome.Inserted -= outcome.Updated
 	return countChanges(d, outcome)
 }

@@ -11,8 +11,8 @@ const maxJobPartitions = 4000
 
 // insert and stream add every row. They need SQL only where a load job or a stream cannot be trusted.
 var (
-	insertKind = kind{needsRequired: true, onlyAppends: true, statements: insertAll}
-	streamKind = kind{needsRequired: true, onlyAppends: true, statements: insertAll, streams: true}
+	insertKind = kind{needsRequired: true, onlyAppends: true, shares: true, statements: insertAll}
+	streamKind = kind{needsRequired: true, onlyAppends: true, shares: true, statements: insertAll, streams: true}
 )
 
 func insertAll(d *dml) []string { return inserts(d, insertConditions(d)) }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/bqsluice/sluice/shared/failure"
+	"github.com/bqsluice/sluice/shared/sql/sqlgen"
+	"github.com/bqsluice/sluice/shared/sql/table"
 )
 
 // overwrite_partitions replaces the partitions that the input has rows for, and merge_partitions only those of
@@ -13,27 +15,58 @@ var (
 	overwritePartitionsKind = kind{
 		needsPartitions: true,
 		needsRequired:   true,
+		fileReplaces:    sqlgen.ByPartition,
+		shares:          true,
+		loses:           lostWithPartitions,
 		find:            findInputPartitions,
 		statements:      swapPartitions,
 	}
 	mergePartitionsKind = kind{
 		needsPartitions: true,
 		needsRequired:   true,
+		loses:           lostWithPartitions,
 		find:            findChangedPartitions,
 		statements:      swapPartitions,
 	}
 )
 
-func findInputPartitions(_ context.Context, d *dml) error {
+func findInputPartitions(ctx context.Context, d *dml) error {
 	if err := checkScope(d); err != nil {
 		return err
 	}
-	partitions := slices.Concat(d.found.input, d.manifest.Scope.Partitions)
+	d.found.overwritten = distinct(slices.Concat(d.found.input, namedPartitions(d)))
+	return addMissingPartitions(ctx, d)
+}
+
+// namedPartitions are overwritten whether or not the input has rows for them.
+func namedPartitions(d *dml) []table.Partition {
 	if only := d.manifest.Staging.Only; only != nil {
-		partitions = only.List
+		return only.List
 	}
-	d.found.overwritten = distinct(partitions)
-	return nil
+	return d.manifest.Scope.Partitions
+}
+
+// standsForTable reports whether a partition is to go if the input has no rows for it.
+func standsForTable(d *dml) bool { return d.isWhole() && !d.manifest.Scope.Partial && d.Before != nil }
+
+func addMissingPartitions(ctx context.Context, d *dml) error {
+	if !standsForTable(d) {
+		return nil
+	}
+	held, err := d.queryPartitions(ctx, "held partitions", d.write.TablePartitions(""))
+	isGiven := func(partition table.Partition) bool {
+		_, found := slices.BinarySearch(d.found.input, partition)
+		return found
+	}
+	d.found.overwritten = distinct(append(d.found.overwritten, slices.DeleteFunc(held, isGiven)...))
+	return err
+}
+
+func lostWithPartitions(d *dml) string {
+	if standsForTable(d) {
+		return d.net(d.write.CountLive())
+	}
+	return d.net(d.write.CountWhere(d.write.InPartitionsOfInput(namedPartitions(d))))
 }
 
 // checkScope refuses to overwrite a partition whose own files were not read.
@@ -57,7 +90,10 @@ func findChangedPartitions(ctx context.Context, d *dml) (err error) {
 		sql := d.write.ChangedPartitions(d.found.input)
 		d.found.overwritten, err = d.queryPartitions(ctx, "changed partitions", sql)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return addMissingPartitions(ctx, d)
 }
 
 func swapPartitions(d *dml) (statements []string) {

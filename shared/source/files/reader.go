@@ -46,6 +46,7 @@ func OptionsOf(p config.Pipeline) input.Options {
 		Records:       from.Records,
 		RecordLength:  from.RecordLength,
 		Trailer:       from.Trailer,
+		Omissions:     len(p.To.Keys) > 0,
 		Locale:        source.LocaleOf(p),
 	}
 	for _, field := range from.Fields {
@@ -77,7 +78,12 @@ func (r Reader) optionsFor(file source.File) input.Options {
 	options := r.Options
 	switch {
 	case file.Body == "json":
-		return input.Options{Format: file.Body, Records: options.Records, Locale: options.Locale}
+		return input.Options{
+			Format:    file.Body,
+			Records:   options.Records,
+			Omissions: options.Omissions,
+			Locale:    options.Locale,
+		}
 	case file.Body != "":
 		options.Format = file.Body
 	}

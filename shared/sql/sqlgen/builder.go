@@ -33,10 +33,12 @@ func Scalar(name string, kind schema.Type, text string) Param {
 // Builder collects the values that a statement binds.
 type Builder struct {
 	params []Param
+	// given is how many of them are the user's.
+	given int
 }
 
 // New starts a statement in which the user's SQL may use these parameters.
-func New(user []Param) *Builder { return &Builder{params: slices.Clone(user)} }
+func New(user []Param) *Builder { return &Builder{params: slices.Clone(user), given: len(user)} }
 
 // Bind gives the SQL that stands for a scalar value.
 func (b *Builder) Bind(kind schema.Type, text string) string {
@@ -50,6 +52,11 @@ func (b *Builder) BindArray(element schema.Field, texts []string) string {
 }
 
 func (b *Builder) bind(field schema.Field, texts []string) string {
+	for _, p := range b.params[b.given:] {
+		if Type(p.Field) == Type(field) && slices.Equal(p.Values, texts) {
+			return "@" + p.Field.Name
+		}
+	}
 	taken := func(p Param) bool { return p.Field.Name == field.Name }
 	for n := len(b.params); field.Name == "" || slices.ContainsFunc(b.params, taken); n++ {
 		field.Name = fmt.Sprintf("_sluice_%d", n)

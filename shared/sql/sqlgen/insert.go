@@ -9,7 +9,7 @@ import (
 	"github.com/bqsluice/sluice/shared/sql/table"
 )
 
-// SourceColumn says which file a row of a mirrored table came from.
+// SourceColumn says which file a row came from, where files take the place of their earlier versions.
 const SourceColumn = "_source_id"
 
 // Insert adds the input's rows that meet a condition. With keys, those are each key's last row unless it is a deletion.
@@ -25,7 +25,7 @@ func (w Write) surviving() string {
 	if len(w.Keys) == 0 {
 		return w.Rows()
 	}
-	return fmt.Sprintf("SELECT * FROM (%s) AS S WHERE %s", w.latest(), And(w.unlessDeletion()))
+	return fmt.Sprintf("SELECT * FROM (%s) AS S WHERE %s", w.folded(), And(w.unlessDeletion()))
 }
 
 // Swap deletes the table's rows that meet one condition and adds the input's that meet another, in one statement.
@@ -97,11 +97,14 @@ func Sources(mirror table.Info) string {
 	return fmt.Sprintf("SELECT DISTINCT %s FROM %s", Name(SourceColumn), everyRow(mirror))
 }
 
-// FromSources is true of the table's rows that came from these files, or from none.
+// FromSources is true of the table's rows that came from these files.
 func (w Write) FromSources(ids []string) string {
 	bound := w.BindArray(schema.Field{Type: schema.String}, ids)
-	return fmt.Sprintf("(%[1]s IS NULL OR %[1]s IN UNNEST(%[2]s))", tableColumn(SourceColumn), bound)
+	return fmt.Sprintf("%s IN UNNEST(%s)", tableColumn(SourceColumn), bound)
 }
+
+// FromNoSource is true of the table's rows that came from no file.
+func FromNoSource() string { return tableColumn(SourceColumn) + " IS NULL" }
 
 func (w Write) insertClause(when string) string {
 	columns := w.insertedColumns()

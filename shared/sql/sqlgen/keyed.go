@@ -8,43 +8,8 @@ import (
 	"github.com/bqsluice/sluice/shared/data/schema"
 )
 
-// The kinds of row that a Probe gives, each with a number.
-const (
-	ProbedKeys  = "keys"  // how many distinct keys the input has
-	ProbedInput = "input" // a partition in which input rows belong
-	ProbedTable = "table" // a partition that holds one of the input's keys
-)
-
-// Probe learns what a commit must know beforehand. Of the table it reads only the keys and the
-// partition column, and nothing if that is itself a key. It is empty if there is nothing to learn.
-func (w Write) Probe(matches bool) string {
-	var queries []string
-	if len(w.Keys) > 0 {
-		queries = append(queries, fmt.Sprintf("SELECT '%s', COUNT(*) FROM (%s)", ProbedKeys, w.distinctKeys()))
-	}
-	if w.GivesPartition() {
-		queries = append(queries, fmt.Sprintf("SELECT DISTINCT '%s', %s FROM (%s) AS S",
-			ProbedInput, w.inputPartition(), w.Rows()))
-	}
-	if matches && w.Target.Partitioning != nil && !w.PartitionIsKey() {
-		queries = append(queries, fmt.Sprintf("SELECT DISTINCT '%s', %s FROM %s AS T JOIN (%s) AS S ON %s WHERE %s",
-			ProbedTable, w.tablePartition(), Table(w.Target.Name), w.distinctKeys(), w.sameKey("T", "S"), w.anywhere()))
-	}
-	return strings.Join(queries, "\nUNION ALL\n")
-}
-
-// PartitionIsKey reports whether a key's row can be only in the partition that the input names.
-func (w Write) PartitionIsKey() bool {
-	return w.Target.Partitioning != nil && slices.Contains(w.Keys, w.Target.Partitioning.Column)
-}
-
-func (w Write) distinctKeys() string {
-	return fmt.Sprintf("SELECT DISTINCT %s FROM (%s)", Names(w.Keys), w.Input())
-}
-
 func (w Write) isFloat(name string) bool {
-	f, _ := w.Target.Schema.Find(name)
-	return f.Type == schema.Float64
+	return w.field(name).Type == schema.Float64
 }
 
 // sameKey matches NULL to NULL and NaN to NaN, in forms by which BigQuery can join with a hash. A row's only key is
@@ -68,30 +33,6 @@ func (w Write) sameKey(a, b string) string {
 
 // floatKey is equal for floats that are one key. Adding zero turns -0 into 0.
 func floatKey(value string) string { return "CAST(" + value + " + 0 AS STRING)" }
-
-// latest keeps the row that wins for each key.
-func (w Write) latest() string {
-	keys := List(w.Keys, func(key string) string {
-		if w.isFloat(key) {
-			return floatKey(Name(key))
-		}
-		return Name(key)
-	})
-	ranking := append(slices.Clone(w.OrderBy), OrderColumn)
-	order := List(ranking, func(name string) string { return Name(name) + " DESC" })
-	rank := fmt.Sprintf("ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s)", keys, order)
-	return fmt.Sprintf("SELECT * FROM (%s) WHERE TRUE QUALIFY %s = 1", w.Rows(), rank)
-}
-
-// current is latest without the rows that are older than their key's deletion.
-func (w Write) current() string {
-	if w.Deleted == nil {
-		return w.latest()
-	}
-	outdated := fmt.Sprintf("SELECT %s FROM (%s) AS S JOIN %s AS D ON %s WHERE %s",
-		inputColumn(OrderColumn), w.Input(), Table(*w.Deleted), w.sameKey("D", "S"), older("S", "D", w.OrderBy))
-	return fmt.Sprintf("SELECT * FROM (%s) WHERE %s NOT IN (%s)", w.latest(), Name(OrderColumn), outdated)
-}
 
 // older compares column by column, with NULL the least. It is never NULL itself.
 func older(a, b string, columns []string) string {
@@ -130,14 +71,8 @@ type Pass struct {
 // Merge updates or deletes the rows whose key matches, and inserts the rest. It is empty if it has nothing to do.
 func (w Write) Merge(pass Pass) string {
 	var clauses []string
-	if pass.Changes && w.DeleteWhen != "" {
-		deletes := And(w.unlessOlder(), inputColumn(deleteColumn))
-		clauses = append(clauses, "WHEN MATCHED AND "+deletes+" THEN DELETE")
-	}
-	values := w.values()
-	if pass.Changes && len(values) > 0 {
-		assignments := List(values, func(name string) string { return tableColumn(name) + " = " + w.updated(name) })
-		clauses = append(clauses, "WHEN MATCHED AND "+And(w.unlessOlder())+" THEN UPDATE SET "+assignments)
+	if pass.Changes {
+		clauses = w.changeClauses(pass)
 	}
 	if pass.Inserts {
 		clauses = append(clauses, w.insertClause(And(w.unlessDeletion(), pass.Input)))
@@ -145,7 +80,34 @@ func (w Write) Merge(pass Pass) string {
 	if len(clauses) == 0 {
 		return ""
 	}
-	return w.merge(w.current(), And(w.sameKey("T", "S"), pass.Table), clauses)
+	return w.merge(w.current(pass), And(w.sameKey("T", "S"), pass.Table), clauses)
+}
+
+func (w Write) changeClauses(pass Pass) (clauses []string) {
+	if w.DeleteWhen != "" {
+		deletes := And(w.unlessOlder(), inputColumn(deleteColumn))
+		clauses = append(clauses, "WHEN MATCHED AND "+deletes+" THEN DELETE")
+	}
+	if assigned := w.assigned(); len(assigned) > 0 {
+		assignments := List(assigned, func(name string) string { return tableColumn(name) + " = " + w.updated(name) })
+		clauses = append(clauses, "WHEN MATCHED AND "+And(w.unlessOlder())+" THEN UPDATE SET "+assignments)
+	}
+	removal := "DELETE"
+	if flag := tableColumn(w.Flag); w.Flag != "" {
+		removal = "UPDATE SET " + flag + " = TRUE"
+		if len(w.OrderBy) > 0 { // A key that returns with an older row is there all the same.
+			clauses = append(clauses, "WHEN MATCHED AND "+flag+" THEN UPDATE SET "+flag+" = FALSE")
+		}
+	}
+	if w.Whole {
+		clauses = append(clauses, w.missingClause(pass, removal))
+	}
+	return clauses
+}
+
+// missingClause does something to each row whose key the input lacks.
+func (w Write) missingClause(pass Pass, action string) string {
+	return "WHEN NOT MATCHED BY SOURCE AND " + And(w.live(), pass.Table) + " THEN " + action
 }
 
 // values are the written columns that are not keys.
@@ -169,8 +131,9 @@ func (w Write) DeleteInsert(pass Pass) string {
 
 // RememberDeletions records the input's deletions in Deleted.
 func (w Write) RememberDeletions() string {
+	w.folds = false // Only the row that wins is wanted.
 	columns := Names(w.Remembered().Names())
-	deletions := fmt.Sprintf("SELECT %s FROM (%s) WHERE %s", columns, w.current(), Name(deleteColumn))
+	deletions := fmt.Sprintf("SELECT %s FROM (%s) WHERE %s", columns, w.current(Pass{}), Name(deleteColumn))
 	return fmt.Sprintf("INSERT INTO %s (%s) %s", Table(*w.Deleted), columns, deletions)
 }
 

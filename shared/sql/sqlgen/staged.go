@@ -11,44 +11,6 @@ import (
 	"github.com/bqsluice/sluice/shared/sql/table"
 )
 
-const (
-	// OrderColumn places a staged row in the input: its part times RowsPerPart, plus its row there.
-	OrderColumn = "_sluice_order"
-	// RowsPerPart is more rows than a part can have.
-	RowsPerPart = 1 << 40
-
-	deleteColumn    = "_sluice_delete"
-	insertColumn    = "_sluice_insert"
-	ingestionColumn = "_sluice_partition"
-)
-
-// Write builds the statements that take staged rows into a table. In them S is the input and T the table.
-type Write struct {
-	*Builder
-	Target table.Info
-	// Stage holds the rows. With none they are an empty set of the same types, which a dry run can check.
-	Stage *table.Name
-	// Staged are the input's columns, and Stored the same as the stage has them.
-	Staged, Stored schema.Schema
-	// Oriented names the columns whose polygons lie left of their rings. Others are the smaller of the two sides.
-	Oriented []string
-	// Computed are further columns, each an expression over those before it.
-	Computed config.Pairs
-	// Written names the table's columns that the input gives.
-	Written []string
-	// Lacking lists, by written column, the parts whose file does not have it.
-	Lacking map[string][]int
-	// Ingestion names the column that gives _PARTITIONTIME, if one does.
-	Ingestion string
-	// Volatile names the written columns that differ from run to run, and so show no change.
-	Volatile []string
-
-	Keys, OrderBy []string
-	DeleteWhen    string
-	// Deleted remembers the keys that were deleted, and their OrderBy values.
-	Deleted *table.Name
-}
-
 // Stageable gives the columns of a staging table: nothing is required, and JSON and GEOGRAPHY are text,
 // which every load job takes from Parquet.
 func Stageable(columns schema.Schema) schema.Schema {
@@ -143,11 +105,20 @@ func (w Write) collated(value, name string) string {
 
 func null(f schema.Field) string { return "CAST(NULL AS " + Type(f) + ")" }
 
+// NoValues stands for some columns that an input with no rows does not have.
+func NoValues(columns schema.Schema, names []string) (computed config.Pairs) {
+	for _, name := range names {
+		f, _ := columns.Find(name)
+		computed = append(computed, config.Pair{Key: name, Value: null(f)})
+	}
+	return computed
+}
+
 func withColumn(query, value, name string) string {
 	return fmt.Sprintf("SELECT *, %s AS %s FROM (%s)", value, Name(name), query)
 }
 
-// Rows is Input with the columns that the statements here need.
+// Rows is Input with the columns that the statements here need, and without the rows that a later file replaces.
 func (w Write) Rows() string {
 	sql := w.Input()
 	if w.Ingestion != "" {
@@ -158,7 +129,10 @@ func (w Write) Rows() string {
 	if w.DeleteWhen != "" {
 		sql = withColumn(sql, "IFNULL("+Enclose(w.DeleteWhen)+", FALSE)", deleteColumn)
 	}
-	return sql
+	if w.Moment != "" {
+		sql = withColumn(sql, w.Moment, momentColumn)
+	}
+	return w.withoutReplaced(w.withLacks(sql))
 }
 
 // Visible selects the input as a user's statement sees it.
@@ -173,25 +147,6 @@ func (w Write) given(name string) string {
 	}
 	return inputColumn(name)
 }
-
-// orElse is the input's value, or another where the row's file lacks the column.
-func (w Write) orElse(name, other string) string {
-	parts := w.Lacking[name]
-	if len(parts) == 0 || other == "" {
-		return w.given(name)
-	}
-	part := fmt.Sprintf("DIV(%s, %d)", inputColumn(OrderColumn), RowsPerPart)
-	return fmt.Sprintf("IF(%s IN UNNEST(%s), %s, %s)", part, bindIntegers(w.Builder, parts), other, w.given(name))
-}
-
-// inserted is a column's value in a new row: the input's, or the default where the row's file lacks the column.
-func (w Write) inserted(name string) string {
-	f, _ := w.Target.Schema.Find(name)
-	return w.orElse(name, Enclose(f.Default))
-}
-
-// updated is a column's value in a matched row, which keeps its own where the input's file lacks the column.
-func (w Write) updated(name string) string { return w.orElse(name, tableColumn(name)) }
 
 func (w Write) insertedColumns() []string {
 	if w.Ingestion != "" {
@@ -224,4 +179,9 @@ func (w Write) tablePartition() string {
 }
 
 // anywhere is true of all the table's rows, and satisfies require_partition_filter.
-func (w Write) anywhere() string { return AnyPartition("T", w.Target.Partitioning) }
+func (w Write) anywhere() string {
+	if w.Unaltered != nil {
+		return "" // It is read through a query that has the filter.
+	}
+	return AnyPartition("T", w.Target.Partitioning)
+}

@@ -57,7 +57,7 @@ func (c compiling) choose() error {
 			return err
 		}
 		if from, isRead := origin[had[places[0]].Name]; isRead {
-			c.Origin[field.Name] = from
+			c.Origin[field.Name] = from + membersAt(had[places[0]], places[1:])
 		}
 		chosen = append(chosen, places)
 	}
@@ -77,6 +77,15 @@ func descend(columns schema.Schema, path []string) (places []int, field schema.F
 		columns = field.Fields
 	}
 	return places, field
+}
+
+// membersAt spells the rest of a path below a STRUCT.
+func membersAt(field schema.Field, places []int) (path string) {
+	for _, place := range places {
+		field = field.Fields[place]
+		path += "." + field.Name
+	}
+	return path
 }
 
 func choosing(paths [][]int) stage.Step {

@@ -1,4 +1,4 @@
-// Package sourceid is the stage that names each row's file, so that a mirrored table can tell which rows to remove.
+// Package sourceid is the stage that names each row's file, so that a table can tell which rows to remove.
 package sourceid
 
 import (
@@ -14,15 +14,22 @@ import (
 )
 
 // Stage adds sqlgen.SourceColumn.
-type Stage struct{}
+type Stage struct {
+	// Setting is the one that asks for it.
+	Setting string
+	ID      func(source.File) string
+}
 
 // Needs no column.
 func (Stage) Needs() []stage.Need { return nil }
 
-// Compile adds the column.
-func (Stage) Compile(_ context.Context, program *stage.Program) error {
+// Compile adds the column, unless the input has no others and so no rows.
+func (s Stage) Compile(_ context.Context, program *stage.Program) error {
+	if len(program.Columns) == 0 {
+		return nil
+	}
 	column := schema.Field{Name: sqlgen.SourceColumn, Type: schema.String}
-	idOf := func(file source.File) (arrow.Array, error) { return params.Parse(column, file.ID()) }
+	idOf := func(file source.File) (arrow.Array, error) { return params.Parse(column, s.ID(file)) }
 	program.AddOpener(stage.Constant(idOf))
-	return program.AddColumn("strategy mirror", column)
+	return program.AddColumn(s.Setting, column)
 }

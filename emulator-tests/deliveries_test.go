@@ -1,0 +1,192 @@
+package emulatortests
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/bqsluice/sluice/shared/run"
+	"github.com/bqsluice/sluice/shared/run/order"
+)
+
+// place runs a request to its end, however that is.
+func (w *world) place(request order.Request) run.Report {
+	w.Helper()
+	started, err := w.user.Start(w.ctx, request)
+	w.must(err)
+	w.drain()
+	return w.report(started.Run)
+}
+
+func deliveryScenarios() []scenario {
+	const snapshots = `p: {kind: write, params: {day: DATE}, expect: {max_shrink: 100%%}, ` +
+		`to: {table: t, mode: merge, keys: id, as_of: "{day}", missing: %s, insert_only: first, absent: clear}}`
+	return append(datedScenarios(),
+		scenario{"corrected files", "p: {kind: write, to: {table: t, resent: replace}}", playCorrections},
+		scenario{"snapshots that delete", fmt.Sprintf(snapshots, "delete"), mergeSnapshots("TRUE")},
+		scenario{"snapshots that flag", fmt.Sprintf(snapshots, "{flag: gone}"), mergeSnapshots("NOT gone")},
+	)
+}
+
+// playCorrections sends new versions of two files, some of which have no rows.
+func playCorrections(w *world, r *rand.Rand) {
+	held := map[string][]string{}
+	for n := range 4 {
+		name, count := oneOf(r, "a.csv", "b.csv"), oneOf(r, 0, 2, 3)
+		if n == 0 {
+			count = 1
+		}
+		report := w.ok(w.load("p", name, numbered(10*n, count)))
+		w.same("counts", []int64{report.Rows.Inserted, report.Rows.Deleted}, []int{count, len(held[name])})
+		held[name] = nil
+		for id := range count {
+			held[name] = append(held[name], fmt.Sprint(10*n+id))
+		}
+	}
+	w.holds("SELECT id FROM t", slices.Concat(slices.Collect(maps.Values(held))...)...)
+}
+
+// mergeSnapshots sends snapshots of random days. The rows that meet a condition must be those of the latest.
+func mergeSnapshots(live string) func(*world, *rand.Rand) {
+	return func(w *world, r *rand.Rand) {
+		latest, first := 0, map[int]int{}
+		var want []string
+		for n := range 4 {
+			day, ids := 1+r.IntN(4), r.Perm(5)[:1+r.IntN(4)]
+			text := "id,first,v\n"
+			for _, id := range ids {
+				text += fmt.Sprintf("%d,%d,%[2]d\n", id, n)
+			}
+			report := w.ok(w.send("p&param.day="+march(day), text))
+			w.same("skipped", report.Status == run.Skipped, day < latest)
+			if day < latest {
+				continue
+			}
+			addsUp(w, report, report.Rows.Deleted)
+			latest, want = day, nil
+			maps.DeleteFunc(first, func(id, _ int) bool { return live == "TRUE" && !slices.Contains(ids, id) })
+			for _, id := range ids {
+				if _, isHeld := first[id]; !isHeld {
+					first[id] = n
+				}
+				want = append(want, fmt.Sprintf("%d|%d|%d", id, first[id], n))
+			}
+		}
+		w.holds("SELECT id, first, v FROM t WHERE "+live, want...)
+	}
+}
+
+func TestAFileWithNoColumnsTakesBackItsRowsAndMakesNoTable(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "p: {kind: write, to: {table: t, resent: replace, schema: {id: {type: INT64, required: true}}}}")
+	w.ok(w.load("p", "a.json", "[]"))
+	w.same("there is a table", w.table("t") != nil, false)
+	w.same("bytes billed for a new table", w.ok(w.load("p", "a.json", `[{"id": 1}]`)).BytesBilled, 0)
+	w.ok(w.load("p", "b.json", `[{"id": 2}]`))
+	w.ok(w.load("p", "a.json", "[ ]"))
+	w.holds("SELECT id FROM t", "2")
+}
+
+func TestWhatARowLeavesOutDoesNotDependOnTheOtherRows(t *testing.T) {
+	t.Parallel()
+	const form = `%s: {kind: write, columns: {select: [id, name, more.bio], add: {loud: {sql: UPPER(name)}}}, ` +
+		"to: {table: %[1]s, mode: %s, keys: id, absent: %s}}\n"
+	w := newWorld(t, fmt.Sprintf(form, "kept", "merge", "keep")+fmt.Sprintf(form, "cleared", "merge", "clear")+
+		fmt.Sprintf(form, "versions", "history", "keep"))
+	const first = `{"id":1,"name":"a","more":{"bio":"x"}} {"id":2,"name":"b","more":{"bio":"x"}}
+		{"id":3,"name":"c","more":{"bio":"x"}}`
+	const second = `{"id":1,"name":"d","more":{}} {"id":2,"more":null} {"id":3,"name":"e"} {"id":3,"more":{"bio":"y"}}`
+	for pipeline, want := range map[string][]string{
+		"kept":     {"1|d|x|D", "2|b|-|B", "3|e|y|E"},
+		"versions": {"1|a|x|A", "2|b|x|B", "3|c|x|C", "1|d|x|D", "2|b|-|B", "3|e|y|E"},
+		"cleared":  {"1|d|-|D", "2|-|-|-", "3|-|y|-"},
+	} {
+		w.ok(w.load(pipeline, "1.jsonl", first))
+		w.ok(w.load(pipeline, "2.jsonl", second))
+		w.holds("SELECT id, name, bio, loud FROM "+pipeline, want...)
+	}
+}
+
+func TestADeletionAndAStaleUpdateEndRightInAnyOrder(t *testing.T) {
+	t.Parallel()
+	changes := []string{`{"id":1,"n":1,"op":"U","v":"a"}`, `{"id":1,"n":2,"op":"U","v":"b"}`, `{"id":1,"n":3,"op":"D"}`}
+	const form = `%s: {kind: write, columns: {drop: op}, ` +
+		"to: {table: %[1]s, mode: %[1]s, keys: id, order_by: n, delete_when: op = 'D', schema: {v: STRING}}}\n"
+	w := newWorld(t, fmt.Sprintf(form, "merge")+fmt.Sprintf(form, "history"))
+	for mode, live := range map[string]string{"merge": "TRUE", "history": "_is_current"} {
+		for _, arrival := range [][]int{{2, 1}, {0, 2, 1}} {
+			w.sql("DROP TABLE IF EXISTS `" + mode + "`")
+			for _, n := range arrival {
+				w.ok(w.load(mode, "a.jsonl", changes[n]))
+			}
+			w.holds("SELECT id FROM `" + mode + "` WHERE " + live)
+		}
+	}
+}
+
+func TestAnUnchangedRowMovesAHistorysOrderOn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `p: {kind: write, columns: {add: {src: {meta: file}}}, `+
+		`to: {table: t, mode: history, keys: id, order_by: src}}`)
+	w.ok(w.load("p", "1.csv", "id,tier\n1,gold\n"))
+	w.same("the same again", w.ok(w.load("p", "3.csv", "id,tier\n1,gold\n")).Rows, run.Counts{Read: 1, Ignored: 1})
+	w.same("a late one", w.ok(w.load("p", "2.csv", "id,tier\n1,tin\n")).Rows, run.Counts{Read: 1, Ignored: 1})
+	w.holds("SELECT tier FROM t", "gold")
+}
+
+func TestAShortInputRemovesNoMoreThanIsExpected(t *testing.T) {
+	t.Parallel()
+	const strict = "expect: {max_shrink: 10%}, "
+	for _, c := range []struct{ expect, to string }{
+		{"", "mode: merge, keys: id, missing: delete"},
+		{"", "mode: merge, keys: id, missing: {flag: gone}"},
+		{"", "mode: history, keys: id, missing: delete"},
+		{"", `mode: history, keys: id, missing: delete, as_of: "{run_time}"`},
+		{strict, "action: truncate"},
+		{strict, "action: replace, mode: merge, keys: id"},
+		{strict, "resent: replace"},
+		{strict + "columns: {add: {day: {sql: \"DATE '2024-01-01'\"}}}, ",
+			"strategy: overwrite_partitions, partition: day"},
+		{strict + "columns: {add: {k: {value: 1}}}, ", "mode: delete_insert, keys: k"},
+	} {
+		t.Run(c.to, func(t *testing.T) {
+			const form = "p: {kind: write, pre_sql: INSERT log VALUES (1), %sto: {table: t, on_mismatch: alter, %s}}"
+			w := newWorld(t, fmt.Sprintf(form, c.expect, c.to))
+			w.sql("CREATE TABLE log (n INT64)")
+			w.ok(w.load("p", "a.csv", numbered(0, 200)))
+			before := w.columns("t")
+			w.failed(w.load("p", "a.csv", "id,v,more\n1,x,y\n"), "199 of the 200", "max_shrink")
+			w.same("columns", w.columns("t"), before)
+			w.holds("SELECT COUNT(*) FROM t UNION ALL SELECT COUNT(*) FROM log", "200", "1")
+			w.ok(w.load("p", "a.csv", numbered(0, 180)))
+		})
+	}
+}
+
+func TestOnlyAWholeSnapshotShowsAKeyToBeMissing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, oneLine(`p: {kind: write, errors: reject, allow_empty: true,
+		to: {table: t, mode: merge, keys: id, missing: delete, as_of: day}}`))
+	w.ok(w.send("p", "id,day\n1,2024-03-02\n2,2024-03-02\n"))
+	report := w.ok(w.send("p", "id,day\n1,2024-03-03\n2,2024-03-03,broken\n"))
+	w.mentions(fmt.Sprint(report.Notes), "to.missing was not applied")
+	w.same("an older one", w.send("p", "id,day\n1,2024-03-01\n").Status, run.Skipped)
+	w.failed(w.send("p", "id,day\n1,2024-03-04\n3,2024-03-05\n"), "needs one moment")
+	w.holds("SELECT id FROM t", "1", "2")
+	w.ok(w.send("p&force=true", "id,day\n1,2024-03-01\n"))
+	w.holds("SELECT id FROM t", "1")
+	w.same("an empty one", w.ok(w.load("p", "none.json", "[]")).Rows, run.Counts{Deleted: 1})
+}
+
+func TestAnOlderDumpDoesNotOverwriteANewerOne(t *testing.T) {
+	t.Parallel()
+	for _, action := range []string{"truncate", "replace"} {
+		w := newWorld(t, `p: {kind: write, params: {day: DATE}, to: {table: t, as_of: "{day}", action: `+action+`}}`)
+		for _, day := range []int{1, 3, 2} {
+			w.ok(w.send("p&param.day="+march(day), fmt.Sprintf("id\n%d\n", day)))
+		}
+		w.holds("SELECT id FROM t", "3")
+	}
+}
