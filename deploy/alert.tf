@@ -11,6 +11,7 @@ locals {
   scheduler_jobs = concat(
     [google_cloud_scheduler_job.sweep.name],
     [for job in google_cloud_scheduler_job.pipeline : job.name],
+    [for job in google_cloud_scheduler_job.poll : job.name],
   )
   sweeps = "logging_googleapis_com:user_${google_logging_metric.sweeps.name}{monitored_resource=\"cloud_run_revision\"}"
   doctor = "`sluice doctor --target ${local.urls.console}`"
@@ -42,7 +43,7 @@ locals {
       advice = "Tasks and events are tried again. If it goes on, read the service's log and run ${local.doctor}."
     }
     failed_call = {
-      title = "the sweep or a schedule failed"
+      title = "the sweep, a schedule or a poll failed"
       filter = join(" ", [
         "resource.type=\"cloud_scheduler_job\" severity>=ERROR",
         "resource.labels.job_id=~\"^(${join("|", local.scheduler_jobs)})$\"",

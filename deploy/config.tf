@@ -34,7 +34,8 @@ locals {
   bucket_of = "^gs://([^/]+)"
   file_triggers = { for pair in distinct(flatten([
     for p in values(local.pipelines) : [
-      for key in ["files", "marker"] : { kind = lower(p.kind), bucket = regex(local.bucket_of, p.trigger[key])[0] } if can(p.trigger[key])
+      for key in ["files", "marker"] : { kind = lower(p.kind), bucket = regex(local.bucket_of, p.trigger[key])[0] }
+      if can(p.trigger[key]) && !can(regex("^(sftp|s3)://", p.trigger[key]))
     ]
   ])) : "${pair.kind}/${pair.bucket}" => pair }
   topic_triggers = { for pair in distinct([

@@ -69,6 +69,17 @@ resource "google_cloud_run_v2_service" "function" {
       max_instance_count = var.max_instances
     }
 
+    # Only these two reach remotes: finalize polls and sends, and the console backfills and examines.
+    dynamic "vpc_access" {
+      for_each = contains(["finalize", "console"], each.key) ? compact([var.subnet]) : []
+      content {
+        egress = "ALL_TRAFFIC"
+        network_interfaces {
+          subnetwork = vpc_access.value
+        }
+      }
+    }
+
     containers {
       image = var.image
       resources {

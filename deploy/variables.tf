@@ -127,6 +127,12 @@ variable "max_instances" {
   }
 }
 
+variable "subnet" {
+  description = "A subnet in region through which remotes are reached. With Cloud NAT it gives them a fixed address."
+  type        = string
+  default     = null
+}
+
 variable "trace_ratio" {
   description = "The share of runs that are traced. Above 0, traces and metrics go to Google's Telemetry API."
   type        = number

@@ -33,7 +33,7 @@ type scenario struct {
 func scenarios() []scenario {
 	return slices.Concat(
 		writeScenarios(), mismatchScenarios(), readScenarios(), lookupScenarios(),
-		lakeScenarios(), deliveryScenarios(), triggerScenarios(), hazardScenarios(),
+		lakeScenarios(), deliveryScenarios(), triggerScenarios(), hazardScenarios(), remoteScenarios(),
 	)
 }
 

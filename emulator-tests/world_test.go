@@ -47,7 +47,8 @@ type world struct {
 
 	project, folder, dataset string
 	real                     bool
-	budget                   time.Duration
+	partners
+	budget time.Duration
 
 	mu        sync.Mutex
 	config    *config.Config
@@ -162,7 +163,7 @@ func (w *world) parse(pipelines string) *config.Config {
 	if pipelines == "" {
 		text += " {}"
 	}
-	c, err := config.Parse("sluice.yaml", []byte(text), config.Options{})
+	c, err := config.Parse("sluice.yaml", []byte(w.remotes(pipelines)+text), config.Options{})
 	w.must(err)
 	return c
 }

@@ -73,7 +73,7 @@ func (e *Emulator) Follow(ctx context.Context, cfg *config.Config) error {
 		pipeline := cfg.Pipelines[name]
 		path := "/" + string(pipeline.Kind) + "-event"
 		for _, glob := range []string{pipeline.Trigger.Files, pipeline.Trigger.Marker} {
-			if glob != "" {
+			if config.BucketOf(glob) != "" {
 				triggers = append(triggers, eventarc.Trigger{Bucket: config.BucketOf(glob), Path: path})
 			}
 		}

@@ -414,3 +414,40 @@ run "keeps_its_queue" {
     error_message = "The queue keeps the name that it has, and so its tasks."
   }
 }
+
+run "polls_remotes_from_a_fixed_address" {
+  command = plan
+  variables {
+    config              = "tests/configs/remotes.yaml"
+    env                 = { HOST_KEY = "ssh-ed25519 AAAA" }
+    secrets             = { SFTP_KEY = "sftp-key" }
+    create              = {}
+    connection_accounts = {}
+    subnet              = "sluice-out"
+  }
+
+  assert {
+    condition = { for name, job in google_cloud_scheduler_job.poll : name => job.schedule } == {
+      usual = "*/5 * * * *", odd = "*/6 * * * *", brisk = "* * * * *", slow = "0 */2 * * *", rare = "0 0 * * *"
+    }
+    error_message = "Each poll runs at least as often as it asks, and at most each minute."
+  }
+  assert {
+    condition     = endswith(google_cloud_scheduler_job.poll["odd"].http_target[0].uri, "finalize-123.europe-west1.run.app/?poll=odd")
+    error_message = "A poll calls the finalizer."
+  }
+  assert {
+    condition     = length(google_eventarc_trigger.this) == 0 && keys(google_storage_bucket_iam_member.functions) == ["acme-sluice"]
+    error_message = "A remote is no bucket."
+  }
+  assert {
+    condition     = keys(google_secret_manager_secret_iam_member.functions) != [] && keys(data.google_secret_manager_secret_version.variable) == ["SFTP_KEY"]
+    error_message = "The functions get a remote's key from its secret."
+  }
+  assert {
+    condition = [
+      for name, service in google_cloud_run_v2_service.function : name if length(service.template[0].vpc_access) > 0
+    ] == ["console", "finalize"]
+    error_message = "Only the functions that reach remotes use the subnet."
+  }
+}

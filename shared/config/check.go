@@ -45,6 +45,9 @@ func (d *decoder) check(config *Config) {
 	if dataset := config.Staging.Dataset; dataset != "" && !datasetName.MatchString(dataset) {
 		d.refuse("staging.dataset", "a dataset's name has only letters, digits and _")
 	}
+	for name, remote := range config.Remotes {
+		d.checkRemote(name, remote)
+	}
 	for _, name := range config.Names() {
 		d.checkerOf(config, name).checkPipeline()
 	}
@@ -124,6 +127,7 @@ func (c checker) checkPipeline() {
 	c.checkFiles()
 	c.checkDestination()
 	c.checkPGP()
+	c.checkRemoteUse()
 	c.checkTrigger()
 	c.checkColumns()
 	c.checkParameters()

@@ -22,6 +22,7 @@ import (
 
 var (
 	bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]+[a-z0-9]$`)
+	remoteName = regexp.MustCompile(`^[\w.-]+$`)
 	topicName  = regexp.MustCompile(`^(projects/[^/]+/topics/)?[A-Za-z][\w.~+%-]*$`)
 	// lastSunday finds day 7 of the week, which Cloud Scheduler takes and the cron library does not.
 	lastSunday = regexp.MustCompile(`(^|,)(?:(\d)-)?7\b`)
@@ -41,9 +42,19 @@ func checkForm(form, text string) (string, error) {
 	case "folder":
 		text = strings.TrimSuffix(text, "/") + "/"
 		return text, errors.Join(checkURI(text), unless(!strings.Contains(text, "*"), "a folder takes no *"))
+	case "any_folder":
+		text = strings.TrimSuffix(text, "/") + "/"
+		return text, errors.Join(checkAnyURI(text), unless(!strings.Contains(text, "*"), "a folder takes no *"))
+	case "host":
+		isBare := !strings.ContainsAny(text, "/@ ") && strings.Count(text, ":") != 1
+		return text, unless(isBare, "expected a name such as sftp.example.org; the port and the user have keys of their own")
+	case "host_key":
+		return text, checkHostKey(text)
+	case "endpoint":
+		return text, checkEndpoint(text)
 	case "glob":
 		_, err := pattern.Compile(text, nil)
-		return text, errors.Join(checkURI(text), err, unless(!strings.HasSuffix(text, "/"), "this matches no file; add * or ** after the last /"))
+		return text, errors.Join(checkAnyURI(text), err, unless(!strings.HasSuffix(text, "/"), "this matches no file; add * or ** after the last /"))
 	case "topic":
 		return text, unless(topicName.MatchString(text), "%q is not a topic's name, such as orders or projects/acme/topics/orders", text)
 	case "url":
@@ -111,6 +122,16 @@ func spelledOut(text string) string {
 		return unescaped
 	}
 	return text
+}
+
+// checkAnyURI also takes a remote's, and does not repeat one that holds a password.
+func checkAnyURI(uri string) error {
+	scheme, remote, _ := SplitRemote(uri)
+	if scheme == "" {
+		return checkURI(uri)
+	}
+	isNamed := remoteName.MatchString(remote) && strings.Count(uri, "/") > 2
+	return unless(isNamed, "expected %s://NAME/path, where NAME is one of remotes and has the host and the user", scheme)
 }
 
 func checkURI(uri string) error {

@@ -55,8 +55,11 @@ func (c *Config) Topics() []string {
 	return distinct(names)
 }
 
-// BucketOf gives the bucket of a gs:// URI.
+// BucketOf gives the bucket of a gs:// URI. That of a remote has none.
 func BucketOf(uri string) string {
+	if IsRemote(uri) {
+		return ""
+	}
 	bucket, _, _ := strings.Cut(strings.TrimPrefix(uri, "gs://"), "/")
 	return bucket
 }

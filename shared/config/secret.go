@@ -36,11 +36,8 @@ func (s Secret) Reveal(setting string) (string, error) {
 	return string(s), nil
 }
 
-// RevealLine is Reveal for a password or the like. One that was stored with echo ends in a line end that nobody meant.
-func (s Secret) RevealLine(setting string) (string, error) {
-	text, err := s.Reveal(setting)
-	return strings.TrimRight(text, "\r\n"), err
-}
+// Line gives a password or the like. One that was stored with echo ends in a line end that nobody meant.
+func (s Secret) Line() string { return strings.TrimRight(string(s), "\r\n") }
 
 // WithSecrets gives stored settings with the secrets that the same settings have in the config now.
 func WithSecrets[T any](stored, current T) T {

@@ -13,6 +13,8 @@ type Config struct {
 	Connections map[string]Connection `json:"connections,omitzero" yaml:"connections"`
 	// Staging is where Sluice keeps its ledger and its work in progress.
 	Staging Staging `json:"staging,omitzero" yaml:"staging"`
+	// Remotes are the SFTP servers and S3 buckets that sftp://NAME/ and s3://NAME/ stand for.
+	Remotes map[string]Remote `json:"-" yaml:"remotes"`
 	// Pipelines are the jobs, by name.
 	Pipelines map[string]Pipeline `json:"pipelines,omitzero" yaml:"pipelines"`
 }
@@ -134,8 +136,12 @@ type Size int64
 
 // Trigger says what starts a pipeline. HTTP always does.
 type Trigger struct {
-	// Files is a gs:// glob with *, ** and {name} captures.
+	// Files is a gs://, sftp:// or s3:// glob with *, ** and {name} captures.
 	Files string `json:"files,omitzero" yaml:"files" form:"glob"`
+	// Poll is how often a remote is asked for new files (5m).
+	Poll time.Duration `json:"poll,omitzero" yaml:"poll"`
+	// Settle is how long a file on an SFTP server must stay unchanged before it is taken (30s, or poll if that is less).
+	Settle time.Duration `json:"settle,omitzero" yaml:"settle"`
 	// Batch gathers many files into one commit.
 	Batch *Batch `json:"batch,omitzero" yaml:"batch"`
 	// Marker is a glob whose arrival starts one run over the Files with the same captures.

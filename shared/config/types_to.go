@@ -51,8 +51,8 @@ type To struct {
 	// View names a view that shows the partition column of a table partitioned by ingestion time.
 	View string `json:"view,omitzero" yaml:"view"`
 
-	// Files is a gs:// folder.
-	Files string `json:"files,omitzero" yaml:"files" form:"folder"`
+	// Files is a gs:// or sftp:// folder.
+	Files string `json:"files,omitzero" yaml:"files" form:"any_folder"`
 	// Format is csv (default), jsonl, parquet, avro or xlsx.
 	Format string `json:"format,omitzero" yaml:"format" enum:"csv,jsonl,parquet,avro,xlsx" aliases:"json:jsonl,ndjson:jsonl,excel:xlsx"`
 	// Compression is gzip or zstd around text, or the codec inside Parquet or Avro.

@@ -59,6 +59,7 @@ func Examine(ctx context.Context, subject Subject) []Finding {
 	e.Member = cmp.Or(e.Member, `"user:$(gcloud config get-value account)"`)
 	e.checkBuckets(ctx)
 	e.checkBigQuery(ctx)
+	e.checkRemotes(ctx)
 	for _, topic := range e.Config.Topics() {
 		e.check(ctx, "topic "+topic, "pubsub", func(ctx context.Context) (string, error) { return e.checkTopic(ctx, topic) })
 	}

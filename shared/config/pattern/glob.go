@@ -17,6 +17,7 @@ type Glob struct {
 	Prefix string
 	// Captures are the names in braces, in order.
 	Captures []string
+	text     string
 	regexp   *regexp.Regexp
 }
 
@@ -25,7 +26,7 @@ func Compile(glob string, fixed map[string]string) (*Glob, error) {
 	if strings.ContainsAny(globPart.ReplaceAllString(glob, ""), "{}") {
 		return nil, fmt.Errorf("%q has a brace that is not part of a {name} capture", glob)
 	}
-	g := &Glob{}
+	g := &Glob{text: glob}
 	var expression strings.Builder
 	literal := true
 	addText := func(text string) {

@@ -63,6 +63,6 @@ func ownKeys(section string, key, passphrase config.Secret) (openpgp.EntityList,
 }
 
 func phraseOf(section string, passphrase config.Secret) ([]byte, error) {
-	phrase, err := passphrase.RevealLine(section + ".passphrase")
-	return []byte(phrase), err
+	_, err := passphrase.Reveal(section + ".passphrase")
+	return []byte(passphrase.Line()), err
 }

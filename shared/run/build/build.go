@@ -120,8 +120,10 @@ func (b *building) source() source.Source {
 func (b *building) sink() sink.Sink {
 	to := b.p.To
 	switch {
+	case config.IsRemote(to.Files):
+		return folder.SFTP{Sink: b.folderSink(), Remotes: b.Builder.Connections.Config().Remotes}
 	case to.Files != "":
-		return folder.Sink{Store: b.Store, To: to, Increment: b.p.From.Cursor != nil}
+		return b.folderSink()
 	case to.Topic != "":
 		return topic.Sink{Store: b.Store, Publisher: b.Publisher, To: to}
 	case b.writesBigQuery():
@@ -170,6 +172,10 @@ func (b *building) lookupStages() (uses []lookup.Stage) {
 		uses = append(uses, lookup.Stage{Spec: lookup.Spec{Name: b.Pipeline, Pipeline: b.p}})
 	}
 	return uses
+}
+
+func (b *building) folderSink() folder.Sink {
+	return folder.Sink{Store: b.Store, To: b.p.To, Increment: b.p.From.Cursor != nil}
 }
 
 func (b *building) tableSink() bqtable.Sink {

@@ -51,11 +51,12 @@ func (in Intake) Arrived(ctx context.Context, kind config.Kind, object blob.Obje
 type taken struct{ run, inbox string }
 
 func (in Intake) take(ctx context.Context, name string, p config.Pipeline, file source.File) (taken, error) {
+	address := file.Address()
 	glob, err := signalGlob(p)
-	if glob == nil || err != nil || strings.HasPrefix(file.URI, in.runs.Root) || !files.IsDelivery(file.URI) {
+	if glob == nil || err != nil || strings.HasPrefix(address, in.runs.Root) || !files.IsDelivery(address) {
 		return taken{}, err
 	}
-	captures, matches := glob.Match(file.URI)
+	captures, matches := glob.Match(address)
 	if !matches {
 		return taken{}, nil
 	}
@@ -94,6 +95,16 @@ func (in Intake) Backfill(ctx context.Context, name string) (runs []string, err 
 		return nil, failure.Invalid("pipeline %s has no trigger.files to backfill from", name)
 	}
 	found, err := files.Matching(ctx, in.runs.Store, glob)
+	if err != nil {
+		return nil, err
+	}
+	return in.TakeAll(ctx, name, found)
+}
+
+// TakeAll treats files as if they had just arrived for one pipeline, in this order, and gives the runs that this
+// started. It waits for no batch's window.
+func (in Intake) TakeAll(ctx context.Context, name string, found []source.File) (runs []string, err error) {
+	p, err := order.Find(in.runs.Config(), name, "")
 	if err != nil {
 		return nil, err
 	}

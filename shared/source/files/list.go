@@ -69,7 +69,7 @@ func InFolder(ctx context.Context, store *blob.Store, folder string) ([]source.F
 				"Its files include rows that were since replaced or deleted, so loading them would double rows: "+
 				"write a plain snapshot of it, and export that", folder, kind, object.URI)
 		}
-		if object.Size > 0 && IsDelivery(object.URI) && !isHidden(path) && !isUnfinished(object.URI) {
+		if object.Size > 0 && IsDelivery(object.URI) && !isHidden(path) && !IsUnfinished(object.URI) {
 			files = append(files, source.File{Object: object})
 		}
 	}
@@ -104,8 +104,8 @@ func isHidden(path []string) bool {
 	return false
 }
 
-// isUnfinished spots the names that tools give a copy until it is whole.
-func isUnfinished(name string) bool {
+// IsUnfinished spots the names that tools give a copy until it is whole.
+func IsUnfinished(name string) bool {
 	name = strings.ToLower(name)
 	endings := []string{".tmp", "._copying_", ".part", ".partial", ".filepart", ".inprogress", ".crdownload"}
 	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })

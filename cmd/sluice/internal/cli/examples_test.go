@@ -6,11 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/bqsluice/sluice/cmd/sluice/internal/cli"
 	"github.com/bqsluice/sluice/shared/config"
+	"github.com/bqsluice/sluice/shared/remote/remotetest"
 )
 
 const repository = "../../../.."
@@ -50,6 +52,7 @@ func TestExamples(t *testing.T) {
 				t.Fatal(err)
 			}
 			t.Chdir(folder)
+			provideServer(t, filepath.Base(filepath.Dir(path)))
 			for _, exchange := range strings.Split("\n"+strings.Join(blocksOf(page, "console"), ""), "\n$ ")[1:] {
 				command, want, _ := strings.Cut(exchange, "\n")
 				if got := typeCommand(t, command); want != "" && strings.TrimSpace(got) != strings.TrimSpace(want) {
@@ -57,6 +60,27 @@ func TestExamples(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// provideServer sets up the server that an example asks its reader for.
+func provideServer(t *testing.T, example string) {
+	switch example {
+	case "sftp":
+		server := remotetest.NewSFTP(t).Settings
+		t.Setenv("SFTP_HOST", server.Host)
+		t.Setenv("SFTP_PORT", strconv.Itoa(server.Port))
+		t.Setenv("SFTP_USER", server.User)
+		t.Setenv("SFTP_KEY", string(server.Key))
+		t.Setenv("SFTP_HOST_KEY", server.HostKey)
+	case "s3":
+		store := remotetest.NewS3(t)
+		store.Put("sluice-example/oslo/orders.csv", typeCommand(t, "cat orders.csv"))
+		t.Setenv("S3_BUCKET", "")
+		t.Setenv("S3_ENDPOINT", store.Settings.Endpoint)
+		t.Setenv("AWS_REGION", store.Settings.Region)
+		t.Setenv("AWS_ACCESS_KEY_ID", string(store.Settings.KeyID))
+		t.Setenv("AWS_SECRET_ACCESS_KEY", string(store.Settings.Secret))
 	}
 }
 

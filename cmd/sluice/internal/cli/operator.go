@@ -8,12 +8,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/bqsluice/sluice/cmd/sluice/internal/session"
 	"github.com/bqsluice/sluice/cmd/sluice/internal/show"
 	"github.com/bqsluice/sluice/cmd/sluice/internal/transfer"
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/run"
@@ -148,6 +150,10 @@ func (o operator) download(ctx context.Context, report run.Report, dir string) e
 		err = save(ctx, rejectsName, report.Rejects)
 	} else if err = os.Remove(filepath.Join(dir, rejectsName)); errors.Is(err, os.ErrNotExist) {
 		err = nil // An earlier run's rejects would pass for this one's.
+	}
+	if slices.ContainsFunc(report.Outputs, config.IsRemote) {
+		o.note("--out leaves the files that went to a remote where they are.")
+		return err
 	}
 	return errors.Join(err, blob.Each(ctx, report.Outputs, func(ctx context.Context, _ int, uri string) error { return save(ctx, path.Base(uri), uri) }))
 }

@@ -29,16 +29,18 @@ type Scheduler struct {
 	functions string
 	last      time.Time
 	pending   []firing
+	polls     map[string]*polling
 }
 
 // New returns a Scheduler that calls the functions under a base URL, from now on.
 func New(functions string, now time.Time) *Scheduler {
-	return &Scheduler{functions: functions, last: now}
+	return &Scheduler{functions: functions, last: now, polls: map[string]*polling{}}
 }
 
 // Tick fires what has come due, and what failed before. A machine that slept through several times of one
 // schedule fires the last alone.
 func (s *Scheduler) Tick(ctx context.Context, cfg *config.Config, now time.Time) {
+	s.poll(ctx, cfg, now)
 	for _, name := range cfg.Names() {
 		pipeline := cfg.Pipelines[name]
 		if pipeline.Trigger.Schedule == "" || now.Truncate(time.Minute).Equal(s.last.Truncate(time.Minute)) {
@@ -75,6 +77,10 @@ func (s *Scheduler) call(ctx context.Context, f firing) error {
 	request.Header.Set("X-CloudScheduler", "true")
 	request.Header.Set("X-CloudScheduler-JobName", url.PathEscape(f.pipeline))
 	request.Header.Set("X-CloudScheduler-ScheduleTime", f.at.Format(time.RFC3339))
+	return send(request)
+}
+
+func send(request *http.Request) error {
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err

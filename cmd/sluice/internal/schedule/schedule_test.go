@@ -33,3 +33,22 @@ func TestFiresOnceInItsZoneAndRetries(t *testing.T) {
 		t.Errorf("got %q, want %q", calls, want)
 	}
 }
+
+func TestPollsAtOnceAndNeverTwoAtATime(t *testing.T) {
+	calls := make(chan string)
+	functions := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		calls <- r.URL.String()
+		<-calls
+	}))
+	defer functions.Close()
+	polls := config.Pipeline{Trigger: config.Trigger{Files: "sftp://partner/*"}}
+	cfg := &config.Config{Pipelines: map[string]config.Pipeline{"p": polls, "other": {}}}
+	start := time.Now()
+	scheduler := schedule.New(functions.URL, start)
+	scheduler.Tick(t.Context(), cfg, start)
+	scheduler.Tick(t.Context(), cfg, start.Add(time.Hour))
+	if call := <-calls; call != "/finalize?poll=p" {
+		t.Errorf("got %s", call)
+	}
+	close(calls) // A second call would panic.
+}
