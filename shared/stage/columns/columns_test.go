@@ -6,6 +6,7 @@ import (
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/pipe/pipetest"
+	"github.com/bqsluice/sluice/shared/source"
 	"github.com/bqsluice/sluice/shared/sql/sqlgen"
 	"github.com/bqsluice/sluice/shared/stage/sourceid"
 )
@@ -32,10 +33,10 @@ func TestSettingsReshapeTheRows(t *testing.T) {
 func TestDropMayNameALaterStagesColumn(t *testing.T) {
 	b := pipetest.New(t)
 	b.Put("in/a.csv", "id\n1\n")
-	with, _, err := b.CSV(config.Pipeline{}, sourceid.Stage{})
+	with, _, err := b.CSV(config.Pipeline{}, sourceid.Stage{ID: source.File.ID})
 	b.Must(err)
 	b.Same("with the stage", with, "id,"+sqlgen.SourceColumn+"\n1,gs://b/in/a.csv#1\n")
-	without, _, err := b.CSV(b.Settings("columns.drop="+sqlgen.SourceColumn), sourceid.Stage{})
+	without, _, err := b.CSV(b.Settings("columns.drop="+sqlgen.SourceColumn), sourceid.Stage{ID: source.File.ID})
 	b.Must(err)
 	b.Same("with its column dropped", without, "id\n1\n")
 }
