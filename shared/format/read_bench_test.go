@@ -25,6 +25,15 @@ func orders(header, row, timeLayout string) string {
 func BenchmarkReadText(b *testing.B) {
 	const header = "id,name,price,at\n"
 	csv := orders(header, "%d,user%d@example.com,%d.%02d,%s\n", time.RFC3339)
+	const flat = `{"id":%d,"name":"user%d","price":%d.%02d,"at":"%s"}`
+	const element = `<r id="%d"><name>user%d</name><price>%d.%02d</price><at>%s</at></r>` + "\n"
+	padded := orders("", "%6duser@example.com%-8d%06d%02d%s\n", time.RFC3339)
+	fields := []input.Field{
+		{Name: "id", From: 1, To: 6},
+		{Name: "name", From: 7, To: 30},
+		{Name: "price", From: 31, To: 38, Scale: new(2)},
+		{Name: "at", From: 39, To: 58},
+	}
 	book := workbook(func(book *excelize.File) {
 		setRows(book, "Sheet1", "A1", []any{"id", "name", "price", "at"})
 		for id := range 20000 {
@@ -44,6 +53,11 @@ func BenchmarkReadText(b *testing.B) {
 		{name: "hive_text", text: strings.ReplaceAll(csv[len(header):], ",", "\x01"), options: input.Options{Format: "hive_text", Names: []string{"id", "name", "price", "at"}}},
 		{name: "jsonl", text: orders("", `{"id":%d,"user":{"name":"user%d"},"prices":[%d.%02d],"at":"%s"}`+"\n", time.RFC3339)},
 		{name: "json array", text: orders("[", `{ "id": %d, "name": "user%d", "price": %d.%02d, "at": "%s" },`+"\n", time.RFC3339) + "{}]"},
+		{name: "json document", text: `{"data":[` + orders("", flat+",", time.RFC3339) + "{}]}", options: input.Options{Records: "data"}},
+		{name: "jsonl, flat", text: orders("", flat+"\n", time.RFC3339)},
+		{name: "xml", text: orders("<all>", element, time.RFC3339) + "</all>"},
+		{name: "fixed", text: padded, options: input.Options{Format: "fixed", Fields: fields}},
+		{name: "fixed, EBCDIC", text: ebcdic(padded), options: input.Options{Format: "fixed", Fields: fields, Encoding: "ibm037"}},
 		{name: "xlsx", text: book},
 	} {
 		b.Run(e.name, func(b *testing.B) {

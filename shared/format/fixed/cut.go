@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"unicode/utf8"
+	"unsafe"
 
 	"github.com/segmentio/asm/ascii"
 
@@ -28,13 +30,13 @@ type cutter struct {
 	// text is the batch in UTF-8, and rows are the records that have fields.
 	text []byte
 	rows []span
-	// bounds has a pair for each field of each row, and starts the place of each row's first.
-	bounds, starts []uint32
+	// wide are the rows whose characters are not all one byte, and wideFields has the fields of each, in bytes.
+	wide       []int
+	wideFields []span
 
 	widened []byte
-	// own and chars are for a row whose characters are not all one byte: its fields, and where each one starts.
-	own   []span
-	chars []int
+	bounds  []uint32
+	chars   []int
 }
 
 func newCutter(table *cells.Table, options input.Options, page *charset.Page) cutter {
@@ -47,40 +49,37 @@ func newCutter(table *cells.Table, options input.Options, page *charset.Page) cu
 
 // cut takes the records of a text. If it has to decode them, it moves them to their places in its own text.
 func (c *cutter) cut(text []byte, records []span) {
-	c.text, c.rows = text, c.rows[:0]
+	c.text, c.rows, c.wide, c.wideFields = text, c.rows[:0], c.wide[:0], c.wideFields[:0]
 	isASCII := ascii.Valid(text)
 	if !isASCII && c.page != nil {
 		c.widen(records)
 	}
-	pairs := 2 * len(c.fields)
-	c.bounds = rows.Resize(c.bounds, len(records)*pairs)
 	for _, record := range records {
-		fields, length := c.fields, record.end-record.begin
 		line := c.text[record.begin:record.end]
-		if !isASCII && !ascii.Valid(line) {
-			fields, length = c.inBytes(line)
+		length := len(line)
+		isWide := !isASCII && !ascii.Valid(line)
+		if isWide {
+			length = c.countChars(line)
 		}
-		if length < c.width || line[0] <= ' ' {
-			if !c.admits(record, length) {
-				continue
-			}
+		if (length < c.width || isEmpty(line)) && !c.admits(record, length) {
+			continue
 		}
-		trimFields(c.bounds[len(c.rows)*pairs:][:pairs], c.text[:cap(c.text)], record, fields)
+		if isWide {
+			c.addWide(length)
+		}
 		c.rows = append(c.rows, record)
-	}
-	for len(c.starts) < len(c.rows) {
-		c.starts = append(c.starts, uint32(len(c.starts)*pairs))
 	}
 }
 
+// cells gives a column's, until the next call.
 func (c *cutter) cells(column int) cells.Cells {
-	return cells.Cells{
-		Data:   c.text,
-		Bounds: c.bounds,
-		Rows:   c.starts[:len(c.rows)],
-		Column: uint32(2 * column),
-		Plain:  true,
+	c.bounds = rows.Resize(c.bounds, 2*len(c.rows))
+	text := c.text[:len(c.text)+scan.Padding]
+	trimField(c.bounds, text, c.rows, c.fields[column])
+	for i, row := range c.wide {
+		trimField(c.bounds[2*row:], text, c.rows[row:row+1], c.wideFields[i*len(c.fields)+column])
 	}
+	return c.table.Pairs(c.text, c.bounds, true)
 }
 
 func (c *cutter) widen(records []span) {
@@ -99,27 +98,40 @@ func (c *cutter) widen(records []span) {
 	c.text = c.widened
 }
 
-// inBytes gives a line's fields as places of bytes, and how many characters it has.
-func (c *cutter) inBytes(line []byte) ([]span, int) {
-	c.chars, c.own = c.chars[:0], c.own[:0]
+// countChars counts a line's characters up to just past the last field, and notes where each starts.
+func (c *cutter) countChars(line []byte) int {
+	c.chars = c.chars[:0]
 	for at := 0; at < len(line) && len(c.chars) <= c.width; at++ {
-		if line[at]&0xc0 != 0x80 {
+		if utf8.RuneStart(line[at]) {
 			c.chars = append(c.chars, at)
 		}
 	}
-	length := len(c.chars)
 	c.chars = append(c.chars, len(line))
+	return len(c.chars) - 1
+}
+
+// addWide notes the fields of the next row, whose characters were just counted.
+func (c *cutter) addWide(length int) {
+	c.wide = append(c.wide, len(c.rows))
 	for _, field := range c.fields {
-		c.own = append(c.own, span{c.chars[min(field.begin, length)], c.chars[min(field.end, length)]})
+		c.wideFields = append(c.wideFields, span{c.chars[min(field.begin, length)], c.chars[min(field.end, length)]})
 	}
-	return c.own, length
+}
+
+func isEmpty(line []byte) bool {
+	for _, char := range line {
+		if char > ' ' {
+			return false
+		}
+	}
+	return true
 }
 
 // admits passes over an empty record, and refuses a short one. Programs drop the spaces at the end of a line, so
 // the last field may be short, unless it could be a number that has lost digits.
 func (c *cutter) admits(record span, length int) bool {
 	line := c.text[record.begin:record.end]
-	if len(bytes.TrimLeft(line, " \t\x1a\x00")) == 0 {
+	if isEmpty(line) {
 		return c.options.KeepEmptyRows
 	}
 	for _, field := range c.options.Fields {
@@ -138,22 +150,27 @@ func (c *cutter) admits(record span, length int) bool {
 	return true
 }
 
-// trimFields finds each field without the spaces and NULs around it, eight bytes at a time.
-func trimFields(bounds []uint32, padded []byte, record span, fields []span) {
+// trimField finds a field of each row without the spaces and NULs around it, as bounds for Table.Pairs.
+func trimField(bounds []uint32, padded []byte, records []span, field span) {
 	const unlessPadding = 0xdfdfdfdfdfdfdfdf
-	for i, field := range fields {
-		begin, limit := min(record.begin+field.begin, record.end), min(record.begin+field.end, record.end)
-		first, last := limit, limit
-		for at := begin; at < limit; at += 8 {
-			filled := binary.LittleEndian.Uint64(padded[at:]) & unlessPadding
-			if rest := limit - at; rest < 8 {
-				filled &= 1<<(8*rest&63) - 1
-			}
-			if filled != 0 {
-				first = min(first, at+bits.TrailingZeros64(filled)>>3)
-				last = at + (bits.Len64(filled)+7)>>3
-			}
+	text := rows.Pointer(padded)
+	filled := func(at int) uint64 {
+		return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(text, at))[:]) & unlessPadding
+	}
+	pairs := rows.Reinterpret[[2]uint32](bounds)[:len(records)]
+	for row, record := range records {
+		begin, end := min(record.begin+field.begin, record.end), min(record.begin+field.end, record.end)
+		for begin < end && filled(begin) == 0 {
+			begin += 8
 		}
-		bounds[2*i], bounds[2*i+1] = uint32(first), uint32(last)
+		begin = min(begin+bits.TrailingZeros64(filled(min(begin, end)))>>3, end)
+		for end-begin > 8 && filled(end-8) == 0 {
+			end -= 8
+		}
+		if begin < end {
+			last := max(begin, end-8)
+			end -= bits.LeadingZeros64(filled(last)<<((last+8-end)*8&63)) >> 3
+		}
+		pairs[row] = [2]uint32{uint32(begin - 1), uint32(end)}
 	}
 }

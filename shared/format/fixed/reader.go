@@ -118,7 +118,9 @@ func (r *Reader) findRecords() error {
 		case w.Done():
 			return io.EOF
 		case length == 0:
-			r.findLines(most)
+			if !r.findEqualLines(most) {
+				r.findLines(most)
+			}
 		case len(w.Bytes()) >= length:
 			r.findBlocks(length, most)
 		case w.Ended && len(bytes.Trim(w.Bytes(), lineEnds+"\x1a")) > 0:
@@ -139,6 +141,31 @@ func (r *Reader) findBlocks(length, most int) {
 	for ; r.covered < stop && len(r.records) < most; r.covered += length {
 		r.records = append(r.records, span{r.covered, r.covered + length})
 	}
+}
+
+// findEqualLines is findLines for the usual lines, which are all as long as the first and end alike.
+func (r *Reader) findEqualLines(most int) bool {
+	data := r.window.Bytes()
+	step := bytes.IndexByte(data, '\n') + 1
+	length := len(bytes.TrimSuffix(data[:max(0, step-1)], []byte("\r")))
+	if step == 0 {
+		return false
+	}
+	count := min(most, len(data)/step, (r.window.Stop()+step-1)/step)
+	text := data[:count*step]
+	if bytes.Count(text, []byte("\n")) != count || bytes.Count(text, []byte("\r")) != count*(step-1-length) {
+		return false
+	}
+	records := rows.Resize(r.records, count)
+	for row := range records {
+		at := row * step
+		if text[at+step-1] != '\n' || text[at+length] != text[length] {
+			return false
+		}
+		records[row] = span{at, at + length}
+	}
+	r.records, r.covered = records, len(text)
+	return true
 }
 
 func (r *Reader) findLines(most int) {
