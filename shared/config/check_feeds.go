@@ -18,6 +18,7 @@ func (c checker) checkFeed() {
 		c.checkFixed()
 	}
 	c.only(len(from.Fields) > 0, "with format: fixed", "from.record_length")
+	c.checkEnvelope()
 	if control := from.Control; control != nil {
 		c.need(control.Name != "", "from.control.name", `is missing; give a glob, such as "*.ctl"`)
 		pattern, err := regexp.Compile(control.Rows)

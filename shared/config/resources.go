@@ -21,6 +21,7 @@ func (c *Config) complete(dir string) {
 		p.Reload = p.Reload || p.From.Reload || p.To.Reload
 		p.To.AllowEmpty = p.To.AllowEmpty || p.From.AllowEmpty || p.AllowEmpty
 		p.From.Reload, p.To.Reload, p.From.AllowEmpty, p.AllowEmpty = false, false, false, false
+		p.applyEnvelope()
 		// A file's name says what it holds.
 		plain, _ := CutPGPEnding(strings.ToLower(p.To.Name))
 		if codec := map[string]string{".gz": "gzip", ".zst": "zstd"}[path.Ext(plain)]; codec != "" {

@@ -52,6 +52,10 @@ type Files struct {
 	Members string `json:"members,omitzero" yaml:"members"`
 	// Records is the path of the rows in a JSON document, such as result.data, or the name of their element in XML.
 	Records string `json:"records,omitzero" yaml:"records"`
+	// Envelope is debezium, for rows that come inside its change events.
+	Envelope string `json:"envelope,omitzero" yaml:"envelope" enum:"debezium"`
+	// Epochs gives columns of events with no schema the unit of their times: days, seconds, millis, micros or nanos.
+	Epochs map[string]string `json:"epochs,omitzero" yaml:"epochs" enum:"days,seconds,millis,micros,nanos"`
 	// Fields are the columns of fixed-width text, by name.
 	Fields Fields `json:"fields,omitzero" yaml:"fields"`
 	// RecordLength is how many bytes each row of fixed-width text has, if there are no line ends.

@@ -20,6 +20,8 @@ type To struct {
 	AsOf string `json:"as_of,omitzero" yaml:"as_of"`
 	// Moment is AsOf as a TIMESTAMP, once its placeholders are filled.
 	Moment string `json:"moment,omitzero" yaml:"-"`
+	// Bookkeeping are the columns of from.envelope that the table must have. They are no change of a row.
+	Bookkeeping Names `json:"bookkeeping,omitzero" yaml:"-"`
 	// InsertOnly names the columns that are written on insert and never updated.
 	InsertOnly Names `json:"insert_only,omitzero" yaml:"insert_only"`
 	// Absent is keep (default) or clear, for a column that a row of a keyed write leaves out.

@@ -17,7 +17,15 @@ import (
 func orders(header, row, timeLayout string) string {
 	text, r := []byte(header), rand.New(rand.NewPCG(1, 1))
 	for id := range 100_000 {
-		text = fmt.Appendf(text, row, id, r.IntN(50000), r.IntN(1000), r.IntN(100), time.Unix(1.7e9+r.Int64N(3e7), 0).UTC().Format(timeLayout))
+		text = fmt.Appendf(
+			text,
+			row,
+			id,
+			r.IntN(50000),
+			r.IntN(1000),
+			r.IntN(100),
+			time.Unix(1.7e9+r.Int64N(3e7), 0).UTC().Format(timeLayout),
+		)
 	}
 	return string(text)
 }
@@ -37,7 +45,12 @@ func BenchmarkReadText(b *testing.B) {
 	book := workbook(func(book *excelize.File) {
 		setRows(book, "Sheet1", "A1", []any{"id", "name", "price", "at"})
 		for id := range 20000 {
-			setRows(book, "Sheet1", fmt.Sprint("A", id+2), []any{id, fmt.Sprint("user", id), float64(id) / 100, time.Unix(1.7e9+int64(id), 0)})
+			setRows(
+				book,
+				"Sheet1",
+				fmt.Sprint("A", id+2),
+				[]any{id, fmt.Sprint("user", id), float64(id) / 100, time.Unix(1.7e9+int64(id), 0)},
+			)
 		}
 	})
 	for _, e := range []example{
@@ -53,17 +66,24 @@ func BenchmarkReadText(b *testing.B) {
 		{name: "hive_text", text: strings.ReplaceAll(csv[len(header):], ",", "\x01"), options: input.Options{Format: "hive_text", Names: []string{"id", "name", "price", "at"}}},
 		{name: "jsonl", text: orders("", `{"id":%d,"user":{"name":"user%d"},"prices":[%d.%02d],"at":"%s"}`+"\n", time.RFC3339)},
 		{name: "json array", text: orders("[", `{ "id": %d, "name": "user%d", "price": %d.%02d, "at": "%s" },`+"\n", time.RFC3339) + "{}]"},
-		{name: "json document", text: `{"data":[` + orders("", flat+",", time.RFC3339) + "{}]}", options: input.Options{Records: "data"}},
+		{name: "json document", text: `{"data":[` + orders("", flat+",", time.RFC3339) + "{}]}",
+			options: input.Options{Records: "data"}},
 		{name: "jsonl, flat", text: orders("", flat+"\n", time.RFC3339)},
 		{name: "xml", text: orders("<all>", element, time.RFC3339) + "</all>"},
 		{name: "fixed", text: padded, options: input.Options{Format: "fixed", Fields: fields}},
-		{name: "fixed, EBCDIC", text: ebcdic(padded), options: input.Options{Format: "fixed", Fields: fields, Encoding: "ibm037"}},
+		{name: "fixed, EBCDIC", text: ebcdic(padded),
+			options: input.Options{Format: "fixed", Fields: fields, Encoding: "ibm037"}},
 		{name: "xlsx", text: book},
 	} {
 		b.Run(e.name, func(b *testing.B) {
 			job := reading{
-				Files: []input.File{input.Bytes("a", []byte(e.text))}, Options: e.options, Want: targetFor(b, e.table, nil),
-				Policy: config.PolicyDiscard, Quiet: true,
+				Files: []input.File{
+					input.Bytes("a", []byte(e.text)),
+				},
+				Options: e.options,
+				Want:    targetFor(b, e.table, nil),
+				Policy:  config.PolicyDiscard,
+				Quiet:   true,
 			}
 			b.SetBytes(int64(len(e.text)))
 			b.ReportAllocs()

@@ -72,7 +72,7 @@ func TestXMLShapes(t *testing.T) {
 			"<t>2024-01-31</t><p>1</p>",
 		),
 		rows("t STRING", `t STRING | "a" | bad 2 t | bad 3 t`, "<t>a</t>", "<t>b</t><t>c</t>", "<t><u>d</u></t>"),
-		rows("t JSON", `t JSON | "a" | [{"@u":"1"},"c"]`, "<t>a</t>", `<t u="1"/><t>c</t>`),
+		rows("t JSON", `t JSON | "a" | [{":u":"1"},"c"]`, "<t>a</t>", `<t u="1"/><t>c</t>`),
 	)
 }
 

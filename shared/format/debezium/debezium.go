@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/data/schema"
@@ -18,20 +19,10 @@ import (
 // Name is the value of from.envelope.
 const Name = "debezium"
 
-// The columns that each row is given.
-const (
-	// OpColumn is r for a snapshot's row, and c, u or d for a change.
-	OpColumn = "_op"
-	// PositionColumn is text that sorts as the changes of one row were made.
-	PositionColumn = "_position"
-	// TimeColumn is when the database made the change.
-	TimeColumn = "_changed_at"
-)
-
 var ownColumns = schema.Schema{
-	{Name: OpColumn, Type: schema.String},
-	{Name: PositionColumn, Type: schema.String},
-	{Name: TimeColumn, Type: schema.Timestamp},
+	{Name: config.OpColumn, Type: schema.String},
+	{Name: config.PositionColumn, Type: schema.String},
+	{Name: config.ChangedAtColumn, Type: schema.Timestamp},
 }
 
 // Envelope opens the events of one slice.
@@ -50,7 +41,7 @@ type Envelope struct {
 // New starts on a slice.
 func New(request *input.Request) *Envelope {
 	return &Envelope{
-		omits:   true,
+		omits:   request.Options.Omissions,
 		layouts: map[string]*layout{},
 		bare:    newBare(&request.Reading.Row, request.Options.Epochs),
 	}
@@ -110,8 +101,8 @@ func (e *Envelope) Open(text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.out = append(append(append(e.out, `"`+OpColumn+`":"`...), parts.op.Str...), '"')
-	e.out, err = appendSource(e.out, parts.source)
+	e.out = append(append(append(e.out, `"`+config.OpColumn+`":"`...), parts.op.Str...), '"')
+	e.out, err = appendSource(e.out, parts.source, parts.op.Str == "r")
 	return append(e.out, '}'), err
 }
 

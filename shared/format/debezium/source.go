@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/bqsluice/sluice/shared/config"
 )
 
 var errNoPosition = errors.New("the event's source has neither the lsn of Postgres nor the file and pos of MySQL, " +
@@ -42,22 +44,25 @@ func (o *origin) take(key, value gjson.Result) bool {
 }
 
 // appendSource spells the members for an event's position and time.
-func appendSource(out []byte, source gjson.Result) ([]byte, error) {
+func appendSource(out []byte, source gjson.Result, isSnapshot bool) ([]byte, error) {
 	var o origin
 	source.ForEach(o.take)
 	numbers, known := o.position()
 	if !known {
 		return out, errNoPosition
 	}
-	out = append(out, `,"`+PositionColumn+`":`...)
+	out = append(out, `,"`+config.PositionColumn+`":`...)
 	separator := byte('"')
 	for _, number := range numbers {
 		var bytes [8]byte
 		binary.BigEndian.PutUint64(bytes[:], number)
 		out, separator = hex.AppendEncode(append(out, separator), bytes[:]), ':'
 	}
-	out = append(out, `","`+TimeColumn+`":`...)
+	out = append(out, `","`+config.ChangedAtColumn+`":`...)
 	switch {
+	case isSnapshot && o.file.Exists() && o.millis.Type == gjson.Number:
+		// MySQL's log may have whole seconds, and a change must not seem older than the snapshot before it.
+		return appendMoment(out, o.millis.Int()/1000, time.Second, time.RFC3339Nano), nil
 	case o.micros.Type == gjson.Number:
 		return appendMoment(out, o.micros.Int(), time.Microsecond, time.RFC3339Nano), nil
 	case o.millis.Type == gjson.Number:

@@ -71,11 +71,12 @@ func (s *speller) object(n *node, g *guide) {
 	s.out = append(s.out, '}')
 }
 
-// lead spells a key, and gives its guide. The @ keeps an attribute apart from a child of the same name.
+// lead spells a key, and gives its guide. A colon keeps an attribute apart from a child of its name, and still
+// lets it match a column that came from a plain header.
 func (s *speller) lead(opener byte, isAttribute bool, name string, parent *guide) *guide {
 	s.key = s.key[:0]
 	if isAttribute {
-		s.key = append(s.key, '@')
+		s.key = append(s.key, ':')
 	}
 	s.key = append(s.key, name...)
 	s.out = append(append(append(s.out, opener, '"'), s.key...), '"', ':') // An XML name needs no escapes.

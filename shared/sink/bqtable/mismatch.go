@@ -144,7 +144,7 @@ func (c comparison) placeNew(offered schema.Field) (mismatch string) {
 	case c.ingestionColumn() != "" && schema.SameName(offered.Name, c.ingestionColumn()):
 	case c.op.isScript:
 		c.addWritten(offered)
-	case c.alters() || offered.Name == c.op.addedColumn:
+	case c.alters() || offered.Name == c.op.addedColumn || slices.Contains(c.To.Bookkeeping, offered.Name):
 		column := c.newColumn(offered)
 		column.Required = false
 		c.addWritten(column)

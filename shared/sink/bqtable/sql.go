@@ -75,7 +75,7 @@ func (s Sink) volatile() (names []string) {
 			names = append(names, addition.Name)
 		}
 	}
-	return names
+	return append(names, s.To.Bookkeeping...)
 }
 
 // computed are the columns that SQL adds. A row of the input is never missing, so its flag is one.

@@ -44,6 +44,8 @@ func OptionsOf(p config.Pipeline) input.Options {
 		Sheet:         from.Sheet,
 		Members:       from.Members,
 		Records:       from.Records,
+		Envelope:      from.Envelope,
+		Epochs:        from.Epochs,
 		RecordLength:  from.RecordLength,
 		Trailer:       from.Trailer,
 		Omissions:     len(p.To.Keys) > 0,
@@ -81,6 +83,8 @@ func (r Reader) optionsFor(file source.File) input.Options {
 		return input.Options{
 			Format:    file.Body,
 			Records:   options.Records,
+			Envelope:  options.Envelope,
+			Epochs:    options.Epochs,
 			Omissions: options.Omissions,
 			Locale:    options.Locale,
 		}
