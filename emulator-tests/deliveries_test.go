@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/bqsluice/sluice/shared/run"
@@ -23,11 +24,40 @@ func (w *world) place(request order.Request) run.Report {
 func deliveryScenarios() []scenario {
 	const snapshots = `p: {kind: write, params: {day: DATE}, expect: {max_shrink: 100%%}, ` +
 		`to: {table: t, mode: merge, keys: id, as_of: "{day}", missing: %s, insert_only: first, absent: clear}}`
-	return append(datedScenarios(),
+	return append(slices.Concat(datedScenarios(), tieScenarios()),
 		scenario{"corrected files", "p: {kind: write, to: {table: t, resent: replace}}", playCorrections},
+		scenario{"an export that drops partitions", droppingExport, playVanishing},
 		scenario{"snapshots that delete", fmt.Sprintf(snapshots, "delete"), mergeSnapshots("TRUE")},
 		scenario{"snapshots that flag", fmt.Sprintf(snapshots, "{flag: gone}"), mergeSnapshots("NOT gone")},
 	)
+}
+
+const droppingExport = "p: {kind: export, sync: incremental, from: {folder: gs://b/lake/}, " +
+	"to: {table: t, partition: dt, missing: delete}}"
+
+// playVanishing adds and removes the files of a few days. One always stays, since an empty folder changes nothing.
+func playVanishing(w *world, r *rand.Rand) {
+	held := map[int]bool{}
+	name := func(day int) string { return "gs://b/lake/dt=" + march(day) + "/a.csv" }
+	w.put(name(9), "n\n9\n")
+	for range 4 {
+		for _, day := range r.Perm(3)[:1+r.IntN(2)] {
+			held[day] = !held[day]
+			if held[day] {
+				w.put(name(day+1), fmt.Sprintf("n\n%d\n", day))
+			} else {
+				w.remove(name(day + 1))
+			}
+		}
+		w.run("p")
+		want := []string{"9"}
+		for day, isHeld := range held {
+			if isHeld {
+				want = append(want, fmt.Sprint(day))
+			}
+		}
+		w.holds("SELECT n FROM t", want...)
+	}
 }
 
 // playCorrections sends new versions of two files, some of which have no rows.
@@ -188,5 +218,50 @@ func TestAnOlderDumpDoesNotOverwriteANewerOne(t *testing.T) {
 			w.ok(w.send("p&param.day="+march(day), fmt.Sprintf("id\n%d\n", day)))
 		}
 		w.holds("SELECT id FROM t", "3")
+	}
+}
+
+func TestAnExportThatReadsEverythingDropsWhatItDidNotFind(t *testing.T) {
+	t.Parallel()
+	for _, sync := range []string{"full", "incremental"} {
+		w := newWorld(t, strings.Replace(droppingExport, "incremental", sync, 1))
+		w.put("gs://b/lake/a.csv", "n,dt\n1,2024-03-01\n")
+		w.put("gs://b/lake/b.csv", "n,dt\n2,2024-03-02\n")
+		w.run("p")
+		w.remove("gs://b/lake/a.csv")
+		w.run("p")
+		w.holds("SELECT n FROM t", "2")
+	}
+}
+
+func TestAMirrorReadsTheKeysOfFoldersThatItsTableHas(t *testing.T) {
+	t.Parallel()
+	const form = "%s: {kind: write, from: {folder: gs://b/in/}, to: {table: %[1]s, strategy: mirror}}\n"
+	w := newWorld(t, fmt.Sprintf(form, "fresh")+fmt.Sprintf(form, "older"))
+	w.sql("CREATE TABLE older (n INT64)")
+	for n := range 2 {
+		w.put(fmt.Sprintf("gs://b/in/dt=%s/a.csv", march(n+1)), fmt.Sprintf("n\n%d\n", n))
+		w.run("fresh")
+		w.run("older")
+	}
+	w.holds("SELECT n, dt FROM fresh", "0|2024-03-01", "1|2024-03-02")
+	w.same("columns", w.columns("older"), "n INT64, _source_id STRING")
+}
+
+func TestARangeLookupReadsAHistoryTable(t *testing.T) {
+	t.Parallel()
+	const form = `%s: {kind: lookup, to: {table: by_%[1]s}, lookup: {table: h, cache: %[1]s, return: tier, match: ` +
+		`{id: id, _valid_from: {op: "<=", input: day, open: true}, _valid_to: {op: ">", input: day}}}}` + "\n"
+	w := newWorld(t, "h: {kind: write, to: {table: h, mode: history, keys: id, as_of: day}}\n"+
+		fmt.Sprintf(form, "memory")+fmt.Sprintf(form, "none"))
+	versions := "id,day,tier\n"
+	for n := range 60 { // enough for the index to search its tree
+		versions += fmt.Sprintf("1,%d-01-01,t%[1]d\n", 1960+n)
+	}
+	w.ok(w.send("h", versions))
+	w.sql("UPDATE h SET _valid_from = NULL WHERE tier = 't1960'")
+	for _, cache := range []string{"memory", "none"} {
+		w.ok(w.load(cache, "a.csv", "id,day\n1,1900-01-01\n1,1990-06-01\n1,2024-01-01\n1,\n"))
+		w.holds("SELECT tier FROM by_"+cache, "t1960", "t1990", "t2019", "-")
 	}
 }

@@ -65,6 +65,10 @@ func (c checker) checkCursor() {
 	}
 	c.need(cursor.Column != "", "from.cursor.column", "is missing")
 	c.only(false, "without a cursor, which would pass over the rows that the limit leaves out", "from.limit")
+	c.need(t.Strategy != OverwritePartitions && t.Strategy != MergePartitions, "to.strategy",
+		"%s would replace each partition with only the rows that are new to the cursor; "+
+			"use mode: merge, or choose whole partitions with from.filter in place of the cursor", t.Strategy)
+	c.only(cursor.Lag == "", "without a lag, which reads such rows again", "from.cursor.ties")
 	appends := t.Table != "" && !slices.Contains(keyedModes(), t.Mode) && !t.runsSQL() && !t.overwrites()
 	c.only(!appends, "to a table written by key, such as with mode: merge, since it reads rows again", "from.cursor.lag")
 }
@@ -84,6 +88,7 @@ func (c checker) checkLookup() {
 	for _, condition := range l.Match {
 		key := "lookup.match." + condition.Column
 		c.need(condition.Input != "", key, "needs the input column that it is compared with")
+		c.only(strings.ContainsAny(condition.Op, "<>"), "with op: <, <=, > or >=", key+".open")
 		c.need(l.Cache != "dynamic" || cmp.Or(condition.Op, "=") == "=", key, "a dynamic cache matches only by =")
 	}
 	var returned Names

@@ -89,6 +89,8 @@ type Condition struct {
 	Op string `json:"op,omitzero" yaml:"op" enum:"=,!=,<,<=,>,>=" aliases:"<>:!=,==:="`
 	// Input names the input column.
 	Input string `json:"input,omitzero" yaml:"input" role:"alone"`
+	// Open has a NULL in the lookup's column meet the condition, as a range's open end. A column _valid_to is open.
+	Open bool `json:"open,omitzero" yaml:"open"`
 }
 
 // Returns maps output names to lookup columns, in order. A list returns columns under their own names.

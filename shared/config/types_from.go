@@ -179,4 +179,6 @@ type Cursor struct {
 	Start string `json:"start,omitzero" yaml:"start"`
 	// Lag reads late rows again: a duration for a column of times, a number for one of numbers.
 	Lag string `json:"lag,omitzero" yaml:"lag"`
+	// Ties is read (default) or skip, for rows that come later with the very value at which the cursor stands.
+	Ties string `json:"ties,omitzero" yaml:"ties" enum:"read,skip"`
 }

@@ -1,5 +1,5 @@
 -- {"query":{"defaultDataset":{"datasetId":"d","projectId":"local"},"useLegacySql":false}}
-SELECT COUNTIF(NOT FALSE), CAST(MAX(IF(FALSE, NULL, `ver`)) AS STRING), COUNTIF(FALSE) FROM (SELECT `ver` FROM `local.d.t` WHERE (`ver` IS NOT NULL OR FALSE))
+SELECT COUNTIF(NOT FALSE), CAST(MAX(IF(FALSE, NULL, `ver`)) AS STRING), COUNTIF(FALSE), COUNTIF(FALSE) FROM (SELECT `ver` FROM `local.d.t` WHERE (`ver` IS NOT NULL OR FALSE))
 
 -- {"query":{"defaultDataset":{"datasetId":"d","projectId":"local"},"queryParameters":[{"name":"_sluice_2","parameterType":{"type":"INT64"},"parameterValue":{"value":"2"}}],"useLegacySql":false}}
 SELECT * FROM `local.d.t` WHERE (`ver` IS NOT NULL AND `ver` <= @_sluice_2 OR `ver` IS NULL)
@@ -17,7 +17,7 @@ WHEN MATCHED THEN UPDATE SET T.`day` = S.`day`, T.`ver` = S.`ver`, T.`v` = S.`v`
 WHEN NOT MATCHED THEN INSERT (`id`, `shop`, `day`, `ver`, `v`) VALUES (S.`id`, S.`shop`, S.`day`, S.`ver`, S.`v`)
 
 -- {"query":{"defaultDataset":{"datasetId":"d","projectId":"local"},"queryParameters":[{"name":"_sluice_2","parameterType":{"type":"INT64"},"parameterValue":{"value":"2"}}],"useLegacySql":false}}
-SELECT COUNTIF(NOT FALSE), CAST(MAX(IF(FALSE, NULL, `ver`)) AS STRING), COUNTIF(FALSE) FROM (SELECT `ver` FROM `local.d.t` WHERE (`ver` > @_sluice_2 OR FALSE))
+SELECT COUNTIF(NOT FALSE), CAST(MAX(IF(FALSE, NULL, `ver`)) AS STRING), COUNTIF(FALSE), COUNTIF(FALSE) FROM (SELECT `ver` FROM `local.d.t` WHERE (`ver` > @_sluice_2 OR FALSE))
 
 -- {"query":{"defaultDataset":{"datasetId":"d","projectId":"local"},"queryParameters":[{"name":"_sluice_2","parameterType":{"type":"INT64"},"parameterValue":{"value":"2"}},{"name":"_sluice_3","parameterType":{"type":"INT64"},"parameterValue":{"value":"1"}},{"name":"_sluice_4","parameterType":{"type":"INT64"},"parameterValue":{"value":"5"}}],"useLegacySql":false}}
 SELECT * FROM `local.d.t` WHERE `ver` > @_sluice_2 - @_sluice_3 AND `ver` <= @_sluice_4

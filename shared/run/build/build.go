@@ -4,8 +4,10 @@ package build
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/bqsluice/sluice/shared/config"
+	"github.com/bqsluice/sluice/shared/data/schema"
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/gcp/bq"
@@ -216,6 +218,7 @@ func (b *building) lakeSource(reader files.Reader) lake.Source {
 		States:      b.Ledger.Series("lakes/" + ledger.Key(b.Pipeline, b.table, b.p.From.Folder)),
 		Incremental: b.p.Sync == "incremental" && !b.Force,
 		Appends:     b.p.To.Disposition == config.ActionAppend,
+		Drops:       b.p.To.Missing.Matters(),
 	}
 	if partition := b.p.To.Partition; partition != nil && partition.Column != "" {
 		from.PartitionColumn = b.head.InputName(partition.Column)
@@ -231,18 +234,28 @@ func (b *building) mirrorSource(reader files.Reader) mirror.Source {
 		Client:     b.Scripts,
 		Force:      b.Force,
 		AllowEmpty: b.p.To.AllowEmpty,
+		Columns:    b.p.Columns,
 	}
 }
 
 func (b *building) bigQuerySource() bigquery.Source {
 	from := bigquery.Source{Client: b.Reader, Store: b.Store, From: b.p.From.Query, Params: b.Values, Work: b.Pipe.Work}
 	if b.p.From.Cursor != nil {
+		to := b.p.To
+		isCursor := func(key string) bool { return schema.SameName(b.head.InputName(key), b.p.From.Cursor.Column) }
+		regroups := to.Mode == config.ModeDeleteInsert && slices.ContainsFunc(to.Keys, isCursor)
 		from.Cursor = &bigquery.Cursor{
-			Ledger:  b.Ledger,
-			Key:     ledger.Key("cursor", b.Pipeline, b.Scope),
-			Force:   b.Force,
-			Receipt: b.Receipt,
-			Table:   b.table,
+			Ledger:     b.Ledger,
+			Key:        ledger.Key("cursor", b.Pipeline, b.Scope),
+			Force:      b.Force,
+			Receipt:    b.Receipt,
+			Table:      b.table,
+			Idempotent: len(to.Keys) > 0 && (to.Mode != config.ModeDeleteInsert || regroups),
+			Regroups:   regroups,
+		}
+		connection := cmp.Or(b.p.From.Connection, b.p.Connection, config.DefaultConnection)
+		if b.Order.Connections[connection].Access != "read_only" {
+			from.Cursor.StagingDataset = b.StagingDataset
 		}
 	}
 	return from

@@ -18,6 +18,8 @@ import (
 type increment struct {
 	relations []Relation
 	from, to  Position
+	// ties is nil if the cursor does not follow them.
+	ties *tying
 }
 
 // cursorColumn writes the SQL about the column that a cursor follows.
@@ -28,7 +30,7 @@ type cursorColumn struct {
 
 // advance narrows the relations to the rows past a position. It first finds the position after them, so that
 // rows which arrive meanwhile are left for the next run.
-func advance(ctx context.Context, query Query, relations []Relation, from Position) (increment, error) {
+func (c *Cursor) advance(ctx context.Context, query Query, relations []Relation, from Position) (increment, error) {
 	field, err := step.Do(ctx, query.Steps, "cursor type", func() (schema.Field, error) {
 		return cursorField(ctx, query, relations[0])
 	})
@@ -44,12 +46,30 @@ func advance(ctx context.Context, query Query, relations []Relation, from Positi
 	if err != nil {
 		return increment{}, err
 	}
-	to, err := column.end(ctx, narrowed(relations, sqlgen.Or(fresh, sqlgen.Endless(field))), start)
+	next := increment{from: from}
+	candidates, isTied := []string{fresh, sqlgen.Endless(field)}, "FALSE"
+	if settings := query.From.Cursor; settings.Lag == "" && settings.Ties != "skip" {
+		next.ties = &tying{cursorColumn: column, cursor: c, relations: relations, start: start}
+	}
+	if next.ties != nil && start.Ties != nil {
+		isTied = column.equals(start.Greatest)
+		candidates = append(candidates, isTied)
+	}
+	var tied int64
+	next.to, tied, err = column.end(ctx, narrowed(relations, sqlgen.Or(candidates...)), start, isTied)
 	if err != nil {
 		return increment{}, err
 	}
-	wanted, err := column.between(lagged, start, to)
-	return increment{relations: narrowed(relations, wanted), from: from, to: to}, err
+	wanted, err := column.between(lagged, start, next.to)
+	next.relations = narrowed(relations, wanted)
+	if err == nil && next.ties != nil {
+		err = next.ties.addUnread(ctx, next.relations, tied)
+	}
+	return next, err
+}
+
+func (c cursorColumn) equals(value *string) string {
+	return sqlgen.Name(c.field.Name) + " = " + c.SQL.Bind(c.field.Type, *value)
 }
 
 func cursorField(ctx context.Context, query Query, r Relation) (schema.Field, error) {
@@ -99,26 +119,33 @@ func (c cursorColumn) past(greatest *string, lag string) (fresh, lagged string, 
 	return name + " > " + last, name + " > " + earlier, err
 }
 
-// end asks for the position after the rows of some relations.
-func (c cursorColumn) end(ctx context.Context, relations []Relation, start Position) (Position, error) {
+// end asks for the position after the rows of some relations, and for how many of them tie with the start.
+func (c cursorColumn) end(
+	ctx context.Context, relations []Relation, start Position, isTied string,
+) (end Position, tied int64, err error) {
 	selects := make([]string, len(relations))
 	for i, r := range relations {
 		selects[i] = r.Select(sqlgen.Name(c.field.Name))
 	}
-	job := c.Job(relations[0], sqlgen.Greatest(c.field, strings.Join(selects, "\nUNION ALL\n")))
+	job := c.Job(relations[0], sqlgen.Greatest(c.field, strings.Join(selects, "\nUNION ALL\n"), isTied))
 	job.Query.Fetch = true
 	result, err := c.Run(ctx, "cursor", job)
 	if err != nil {
-		return Position{}, err
+		return end, 0, err
 	}
-	answer := append(result.Rows[0], "0") // A journal of format 1 has no count of endless rows.
-	count, greatest, endless := answer[0], answer[1], answer[2]
-	end := Position{Started: true, Greatest: start.Greatest}
-	if count != "0" {
-		end.Greatest = &greatest
+	answer := append(result.Rows[0], "0", "0") // A journal of format 1 has only the first two.
+	end = Position{Started: true, Greatest: start.Greatest, Endless: integer(answer[2])}
+	tied = integer(answer[3])
+	if integer(answer[0]) > tied {
+		end.Greatest = &answer[1]
 	}
-	end.Endless, err = strconv.ParseInt(endless, 10, 64)
-	return end, err
+	return end, tied, nil
+}
+
+// integer reads an INT64 that BigQuery gave.
+func integer(text string) int64 {
+	number, _ := strconv.ParseInt(text, 10, 64)
+	return number
 }
 
 // between completes the condition for the rows after one position so that it stops at another.

@@ -4,6 +4,7 @@ package bigquery
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/config/params"
@@ -48,7 +49,11 @@ func (s Source) Traits() source.Traits {
 }
 
 func (s Source) query(planning source.Planning) Query {
-	return Query{Client: s.Client, Steps: planning.Steps, From: s.From, SQL: sqlgen.New(s.Params)}
+	columns := planning.Columns
+	if cursor := s.From.Cursor; cursor != nil && len(columns) > 0 && !schema.Among(columns, cursor.Column) {
+		columns = append(slices.Clip(columns), cursor.Column) // It tells which of the rows tie.
+	}
+	return Query{Client: s.Client, Steps: planning.Steps, From: s.From, SQL: sqlgen.New(s.Params), Columns: columns}
 }
 
 // Plan runs the queries that are needed, and cuts their rows into streams or extracted files.
@@ -61,13 +66,21 @@ func (s Source) Plan(ctx context.Context, planning source.Planning) (source.Plan
 	planner := Planner{
 		Query:       query,
 		Store:       s.Store,
-		Columns:     planning.Columns,
 		Work:        s.Work,
 		StreamBytes: planning.PartSize,
 	}
 	plan, err := planner.Plan(ctx, wanted.relations)
 	if err != nil || s.Cursor == nil {
 		return plan, err
+	}
+	if wanted.ties != nil {
+		results, err := planner.store(ctx, wanted.relations)
+		if err == nil {
+			wanted.to.Ties, err = wanted.ties.after(ctx, results, wanted.to)
+		}
+		if err != nil {
+			return plan, err
+		}
 	}
 	plan.Incremental = wanted.from.Started
 	plan.Memory, err = json.Marshal(wanted.to)
@@ -83,7 +96,7 @@ func (s Source) wanted(ctx context.Context, query Query, planning source.Plannin
 	if err != nil {
 		return increment{}, err
 	}
-	return advance(ctx, query, relations, from)
+	return s.Cursor.advance(ctx, query, relations, from)
 }
 
 // Estimate asks BigQuery what the queries would give and bill.
@@ -95,7 +108,7 @@ func (s Source) Estimate(ctx context.Context, planning source.Planning) (source.
 	}
 	var whole source.Estimate
 	for _, relation := range wanted.relations {
-		sql := query.statement(relation, planning.Columns)
+		sql := query.statement(relation, query.Columns)
 		estimate, err := s.Client.DryRun(ctx, *query.Job(relation, sql).Query, "")
 		if err != nil {
 			return whole, err
@@ -139,7 +152,7 @@ func (s Source) Checkpoint(ctx context.Context, taken source.Taken) error {
 	if s.Cursor == nil {
 		return nil
 	}
-	return taken.Remember(ctx, func() error { return s.Cursor.move(ctx, taken) })
+	return taken.Remember(ctx, func() error { return s.Cursor.move(ctx, taken, s.Client) })
 }
 
 // Release drops the table of results, which may next be another run's.

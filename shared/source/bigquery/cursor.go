@@ -8,6 +8,7 @@ import (
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/durable/step"
 	"github.com/bqsluice/sluice/shared/failure"
+	"github.com/bqsluice/sluice/shared/gcp/bq"
 	"github.com/bqsluice/sluice/shared/source"
 	"github.com/bqsluice/sluice/shared/sql/table"
 )
@@ -29,6 +30,13 @@ type Cursor struct {
 	Receipt *Receipt
 	// Table is the destination, if that is a table.
 	Table table.Name
+	// Regroups says that the destination replaces all rows of a value with those that are read, so that it needs
+	// all that tie.
+	Regroups bool
+	// Idempotent says that a row which is read again does no harm.
+	Idempotent bool
+	// StagingDataset is empty if the connection may not write.
+	StagingDataset string
 }
 
 // Receipt is what an HTTP caller says of the rows that earlier runs sent it. Cloud Run does not report a
@@ -48,6 +56,8 @@ type Position struct {
 	Greatest *string `json:"greatest,omitempty"`
 	// Endless counts the rows read whose cursor is sqlgen.Endless. They never move it.
 	Endless int64 `json:"endless,omitempty"`
+	// Ties are the rows read that have the Greatest value. Without them, others that have it are passed over.
+	Ties *Ties `json:"ties,omitempty"`
 }
 
 // cursorState is a position, and the table that holds the rows up to it, if one does.
@@ -120,10 +130,19 @@ func (c *Cursor) after(ctx context.Context, run string) (Position, error) {
 }
 
 // move stores where the next run starts.
-func (c *Cursor) move(ctx context.Context, taken source.Taken) error {
-	var state cursorState
+func (c *Cursor) move(ctx context.Context, taken source.Taken, client *bq.Client) error {
+	var state, before cursorState
 	if err := json.Unmarshal(taken.Memory, &state.Position); err != nil {
 		return err
+	}
+	end := state.Position
+	if ticket, err := c.states().Latest(ctx, &before); err != nil || ticket >= taken.Ticket {
+		return err
+	}
+	if prints := end.prints(); prints != nil {
+		if err := client.KeepForever(ctx, *prints); err != nil {
+			return err
+		}
 	}
 	if taken.Table != nil {
 		state.Table = &taken.Table.Name
@@ -131,13 +150,20 @@ func (c *Cursor) move(ctx context.Context, taken source.Taken) error {
 	}
 	journal := taken.Steps.Journal
 	if c.Receipt != nil {
-		if _, err := c.Ledger.Put(ctx, c.sentName(journal.Run), state.Position); err != nil {
+		if _, err := c.Ledger.Put(ctx, c.sentName(journal.Run), end); err != nil {
 			return err
 		}
 	}
 	if c.Receipt != nil && taken.Written > 0 {
 		state = cursorState{Unacknowledged: journal.Run, Key: c.Receipt.Key}
 		if _, err := journal.Read(positionStep, &state.Position); err != nil {
+			return err
+		}
+	}
+	// The rows have landed, so no run will start from the old position again.
+	isNeeded := func(p Position) bool { return p.prints() != nil && *p.prints() == *before.prints() }
+	if before.prints() != nil && !isNeeded(end) && !isNeeded(state.Position) {
+		if err := client.Drop(ctx, *before.prints()); err != nil {
 			return err
 		}
 	}

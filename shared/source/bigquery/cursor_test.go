@@ -27,7 +27,7 @@ func cursorRun(t *testing.T, c Cursor, ticket int64, into *table.Info, upTo stri
 	}
 	end, _ := json.Marshal(Position{Started: true, Greatest: &upTo})
 	taken := source.Taken{Steps: steps, Ticket: ticket, Memory: end, Table: into, Written: 1}
-	if err := c.move(t.Context(), taken); err != nil {
+	if err := c.move(t.Context(), taken, nil); err != nil {
 		t.Fatal(err)
 	}
 	return steps.Journal.Run, *cmp.Or(from.Greatest, new("the beginning"))

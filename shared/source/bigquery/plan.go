@@ -29,8 +29,6 @@ var errUnserved = errors.New("the Storage Read API cannot serve the table")
 type Planner struct {
 	Query
 	Store *blob.Store
-	// Columns are all that is needed of a table, or empty for all.
-	Columns []string
 	// Work is the gs:// folder for extracted files.
 	Work string
 	// StreamBytes is about how much one stream should hold.
@@ -44,6 +42,11 @@ type stored struct {
 	ordered bool
 	// extract is set once the rows are in files.
 	extract *extract
+}
+
+// relation is those of the rows that meet a condition.
+func (s stored) relation(condition string) Relation {
+	return narrowed([]Relation{{Table: &table.Info{Name: s.name}, Where: []string{condition}}}, s.filter)[0]
 }
 
 // Plan runs the queries that the relations need, and cuts their rows into parts. A table that the Read API

@@ -60,6 +60,8 @@ type Query struct {
 	From   config.Query
 	// SQL binds the values of the relations, and knows the user's parameters.
 	SQL *sqlgen.Builder
+	// Columns are all that is needed of a table, or empty for all.
+	Columns []string
 }
 
 func (q Query) jobs() jobs.Runner { return jobs.Runner{Steps: q.Steps, Client: q.Client} }

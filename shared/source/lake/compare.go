@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -22,15 +23,9 @@ type comparison struct {
 	partitioning *table.Partitioning
 }
 
-// compare reads the keys in the files' paths, and notes each file.
+// compare notes each file, which must have its Keys.
 func compare(folder string, files []source.File, partitionColumn, by string) (c comparison, err error) {
 	c = comparison{folder: blob.Folder(folder), files: files, now: map[string]noted{}}
-	for i, file := range files {
-		files[i].Keys, err = keysOf(c.name(file))
-		if err != nil {
-			return c, failure.New("%s: %w", file.URI, err)
-		}
-	}
 	isColumn := func(key source.FolderKey) bool { return infer.Key(key.Name) == infer.Key(partitionColumn) }
 	lacksColumn := func(file source.File) bool { return !slices.ContainsFunc(file.Keys, isColumn) }
 	if partitionColumn != "" && !slices.ContainsFunc(files, lacksColumn) {
@@ -83,6 +78,18 @@ func (c comparison) inChangedPartitions() (files []source.File) {
 		}
 	}
 	return files
+}
+
+// vanished gives the partitions that had files, and have none now.
+func (c comparison) vanished() []table.Partition {
+	gone := map[table.Partition]bool{}
+	for _, file := range c.before {
+		gone[file.Partition] = true
+	}
+	for _, file := range c.now {
+		delete(gone, file.Partition)
+	}
+	return slices.Sorted(maps.Keys(gone))
 }
 
 // added gives the new files, unless they may hold rows that were appended from others.

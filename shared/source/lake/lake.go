@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/bqsluice/sluice/shared/config"
@@ -26,6 +27,8 @@ type Source struct {
 	Incremental bool
 	// Appends says that the table only gains rows.
 	Appends bool
+	// Drops says that a partition goes once all its files have.
+	Drops bool
 	// PartitionColumn is the input's name for the column that partitions the table, if one does, and
 	// PartitionBy is the span of a partition.
 	PartitionColumn, PartitionBy string
@@ -64,7 +67,7 @@ func (s Source) Plan(ctx context.Context, planning source.Planning) (source.Plan
 		return source.Plan{}, err
 	}
 	changed, scope, err := s.choose(folder)
-	if err != nil || len(changed) == 0 {
+	if err != nil || len(changed)+len(scope.Partitions) == 0 {
 		return source.Plan{Idle: true}, err
 	}
 	plan, err := s.Probe(ctx, changed, planning, false)
@@ -72,10 +75,12 @@ func (s Source) Plan(ctx context.Context, planning source.Planning) (source.Plan
 		return plan, err
 	}
 	// All the folders decide a key's type, so that it is the same whichever have changed.
-	plan.Keys = keyEvidence(folder.files)
+	if len(changed) > 0 {
+		plan.Keys = files.KeyEvidence(folder.files)
+	}
 	plan.Incremental = len(changed) < len(folder.files)
 	plan.Scope = scope
-	plan.Scope.Partitions = folder.partitionsOf(changed)
+	plan.Scope.Partitions = slices.Sorted(slices.Values(append(scope.Partitions, folder.partitionsOf(changed)...)))
 	for _, partition := range plan.Scope.Partitions {
 		plan.Partitions = append(plan.Partitions, folder.partitioning.ID(partition))
 	}
@@ -85,6 +90,9 @@ func (s Source) Plan(ctx context.Context, planning source.Planning) (source.Plan
 
 func (s Source) survey(ctx context.Context) (comparison, error) {
 	all, err := files.InFolder(ctx, s.Store, s.Folder)
+	if err == nil {
+		err = files.ReadKeys(s.Folder, all)
+	}
 	if err != nil {
 		return comparison{}, err
 	}
@@ -113,6 +121,9 @@ func (s Source) choose(folder comparison) (changed []source.File, scope source.S
 	case folder.partitioning != nil:
 		changed = folder.inChangedPartitions()
 		scope.Partial = len(changed) < len(folder.files)
+		if s.Drops {
+			scope.Partitions = folder.vanished()
+		}
 	case !maps.Equal(folder.before, folder.now):
 		// Only the rows can say which partitions a file feeds, so all are read and compared.
 		changed = folder.files

@@ -63,7 +63,7 @@ func start() string { return fmt.Sprintf("IFNULL(%s, TIMESTAMP '0001-01-01')", t
 // reaches is true of the versions that last until the input's first moment, or longer.
 func (d Dated) reaches() string {
 	const sql = "(%[1]s IS NULL OR (%[1]s >= %[2]s AND %[1]s > %[3]s))"
-	return fmt.Sprintf(sql, tableColumn(validTo), d.Earliest, start())
+	return fmt.Sprintf(sql, tableColumn(ValidTo), d.Earliest, start())
 }
 
 // Partitions lists those that hold a version which may change. It is empty for a table with none.
@@ -87,8 +87,8 @@ func (d Dated) Merge(within string) string {
 
 	begins := fmt.Sprintf("(S.%[1]s IS NOT NULL AND S.%[1]s IS DISTINCT FROM S.%[2]s)", state, was)
 	ends := inputColumn(untilColumn)
-	differs := Or(tableColumn(validTo)+" IS DISTINCT FROM "+ends, d.state("T", columns)+" != S."+state)
-	assignments := fmt.Sprintf("%s = %s, %s = %[2]s IS NULL", Name(validTo), ends, Name(isCurrent))
+	differs := Or(tableColumn(ValidTo)+" IS DISTINCT FROM "+ends, d.state("T", columns)+" != S."+state)
+	assignments := fmt.Sprintf("%s = %s, %s = %[2]s IS NULL", Name(ValidTo), ends, Name(isCurrent))
 	for _, name := range columns {
 		assignments += ", " + Name(name) + " = " + inputColumn(name)
 	}
@@ -127,7 +127,7 @@ func (d Dated) CountEnded() string {
 // CountHeld goes with CountEnded.
 func (d Dated) CountHeld() string {
 	return d.CountWhere(fmt.Sprintf("%[1]s <= %[2]s AND IFNULL(%[3]s > %[2]s, TRUE)",
-		start(), d.Earliest, tableColumn(validTo)))
+		start(), d.Earliest, tableColumn(ValidTo)))
 }
 
 // atMoment tells rows apart by their moment too.

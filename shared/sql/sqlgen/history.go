@@ -12,7 +12,8 @@ import (
 
 const (
 	validFrom = "_valid_from"
-	validTo   = "_valid_to"
+	// ValidTo is when a version ended, and is NULL for the current one.
+	ValidTo   = "_valid_to"
 	isCurrent = "_is_current"
 )
 
@@ -20,7 +21,7 @@ const (
 func HistoryColumns() schema.Schema {
 	return schema.Schema{
 		{Name: validFrom, Type: schema.Timestamp},
-		{Name: validTo, Type: schema.Timestamp},
+		{Name: ValidTo, Type: schema.Timestamp},
 		{Name: isCurrent, Type: schema.Bool},
 	}
 }
@@ -31,7 +32,7 @@ func Timestamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05.
 // History closes the current version of each row that changed, and opens a new one.
 func (w Write) History(pass Pass, at time.Time) string {
 	now := w.Bind(schema.Timestamp, Timestamp(at))
-	closing := fmt.Sprintf("UPDATE SET %s = %s, %s = FALSE", Name(validTo), now, Name(isCurrent))
+	closing := fmt.Sprintf("UPDATE SET %s = %s, %s = FALSE", Name(ValidTo), now, Name(isCurrent))
 	var clauses []string
 	if pass.Changes {
 		clauses = append(clauses, "WHEN MATCHED AND "+w.ends()+" THEN "+closing)

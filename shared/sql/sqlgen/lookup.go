@@ -16,6 +16,8 @@ type Lookup struct {
 	// Keys are the source's columns that are matched, each by the operator at its place in Ops.
 	Keys schema.Schema
 	Ops  []string
+	// Open tells, for each, whether its NULL meets the condition.
+	Open []bool
 	// Returns are the source's columns that are wanted.
 	Returns []string
 	// Order sorts the matches, or is empty if their order does not matter.
@@ -74,6 +76,9 @@ func (l Lookup) joinKeys(keys []string) string {
 	for i, key := range l.Keys {
 		members[i] = schema.Field{Name: fmt.Sprintf("k%d", i), Type: key.Type}
 		conditions[i] = compare(column("L", key.Name), l.Ops[i], "K."+members[i].Name, key.Type)
+		if l.Open[i] {
+			conditions[i] = Or(column("L", key.Name)+" IS NULL", conditions[i])
+		}
 	}
 	bound := l.BindArray(schema.Field{Type: schema.Struct, Fields: members}, keys)
 	placed := fmt.Sprintf("SELECT k.*, place FROM UNNEST(%s) AS k WITH OFFSET AS place", bound)

@@ -88,7 +88,7 @@ func (p points) absent() string {
 // earlier has the earlier inputs' points, each with the version that holds then.
 func (p points) earlier() string {
 	moment := column("M", momentColumn)
-	holds := fmt.Sprintf("%s <= %s AND IFNULL(%[2]s < %[3]s, TRUE)", start(), moment, tableColumn(validTo))
+	holds := fmt.Sprintf("%s <= %s AND IFNULL(%[2]s < %[3]s, TRUE)", start(), moment, tableColumn(ValidTo))
 	value := func(name string) string {
 		switch {
 		case name == p.AsOf:
@@ -135,7 +135,7 @@ func (p points) moments() string {
 	keys, moment, omitted := List(p.Keys, tableColumn), Name(momentColumn), Name(omittedColumn)
 	const unlogged = "CAST(NULL AS ARRAY<STRING>)"
 	const bounds = "SELECT %s, %s, %s AS %s FROM held AS T, UNNEST([%s, %s]) AS %[2]s WHERE %[2]s IS NOT NULL"
-	queries := []string{fmt.Sprintf(bounds, keys, moment, unlogged, omitted, start(), tableColumn(validTo))}
+	queries := []string{fmt.Sprintf(bounds, keys, moment, unlogged, omitted, start(), tableColumn(ValidTo))}
 	if len(p.Snapshots) > 0 {
 		queries = append(queries, fmt.Sprintf("SELECT %s, %s, %s FROM (%s) AS T, UNNEST(%s) AS %[2]s",
 			keys, moment, unlogged, p.spokenOf(), p.snapshots(func(Snapshot) bool { return true })))

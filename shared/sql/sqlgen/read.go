@@ -51,10 +51,12 @@ func Endless(f schema.Field) string {
 	return "FALSE"
 }
 
-// Greatest counts a query's values that are not Endless, gives the greatest as text, and counts the others.
-func Greatest(f schema.Field, query string) string {
-	const sql = "SELECT COUNTIF(NOT %[1]s), CAST(MAX(IF(%[1]s, NULL, %[2]s)) AS STRING), COUNTIF(%[1]s) FROM (%[3]s)"
-	return fmt.Sprintf(sql, Endless(f), Name(f.Name), query)
+// Greatest counts a query's values that are not Endless, gives the greatest as text, and counts the others. Last it
+// counts the rows that meet a condition.
+func Greatest(f schema.Field, query, condition string) string {
+	const sql = "SELECT COUNTIF(NOT %[1]s), CAST(MAX(IF(%[1]s, NULL, %[2]s)) AS STRING), COUNTIF(%[1]s), " +
+		"COUNTIF(%[4]s) FROM (%[3]s)"
+	return fmt.Sprintf(sql, Endless(f), Name(f.Name), query, condition)
 }
 
 // Earlier is a date or a time less a span. A date goes back whole days, rounded up.

@@ -29,8 +29,8 @@ type index struct {
 // hashBlock is how many rows are hashed before any is looked for, which lets cache misses overlap.
 const hashBlock = 1024
 
-func newIndex(keyColumns, returns []arrow.Array, ops []string, count int) *index {
-	x := &index{keys: newKeys(keyColumns, ops, count), ops: ops, returns: returns, slots: make([]uint32, 1)}
+func newIndex(keyColumns, returns []arrow.Array, ops []string, count int, open ...bool) *index {
+	x := &index{keys: newKeys(keyColumns, ops, count, open...), ops: ops, returns: returns, slots: make([]uint32, 1)}
 	var ranged []int
 	for c, op := range ops {
 		if op == "=" {

@@ -111,6 +111,6 @@ func loadIndex(ctx context.Context, from fetcher, snapshot Snapshot, defaults []
 	if err := cmp.Or(badKeys, badReturns); err != nil {
 		return loaded{}, err
 	}
-	built := newIndex(keyColumns, returnColumns, from.spec.ops(), keys.Count)
+	built := newIndex(keyColumns, returnColumns, from.spec.ops(), keys.Count, from.spec.open()...)
 	return loaded{index: built, bytes: int64(keys.Bytes + returns.Bytes)}, nil
 }

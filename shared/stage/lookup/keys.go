@@ -20,6 +20,8 @@ type keyColumn struct {
 	ints    []int64
 	offsets []int32
 	data    []byte
+	// beyond, if set, is 1 for a row that lies above every value, and -1 for one below.
+	beyond []int8
 }
 
 // notANumber stands for every NaN. No other float has this key.
@@ -83,7 +85,31 @@ func decimalKeys(values arrow.Array) keyColumn {
 
 func (k *keyColumn) at(row int) []byte { return k.data[k.offsets[row]:k.offsets[row+1]] }
 
+// openEnds puts the NULLs where they meet a condition with any value.
+func (k *keyColumn) openEnds(values arrow.Array, op string) {
+	side := int8(1)
+	if op[0] == '<' {
+		side = -1
+	}
+	k.beyond = make([]int8, values.Len())
+	for row := range k.beyond {
+		if values.IsNull(row) {
+			k.beyond[row] = side
+		}
+	}
+}
+
+func (k *keyColumn) side(row int) int8 {
+	if k.beyond == nil {
+		return 0
+	}
+	return k.beyond[row]
+}
+
 func (k *keyColumn) compare(row int, other *keyColumn, otherRow int) int {
+	if own, others := k.side(row), other.side(otherRow); own != 0 || others != 0 {
+		return cmp.Compare(own, others)
+	}
 	if k.offsets == nil {
 		return cmp.Compare(k.ints[row], other.ints[otherRow])
 	}
@@ -120,10 +146,14 @@ type keys struct {
 	unmatchable []bool
 }
 
-func newKeys(values []arrow.Array, ops []string, count int) keys {
+// newKeys takes a NULL for an open end in the columns that are marked so.
+func newKeys(values []arrow.Array, ops []string, count int, open ...bool) keys {
 	k := keys{count: count}
 	for c, column := range values {
 		key := newKeyColumn(column)
+		if c < len(open) && open[c] {
+			key.openEnds(column, ops[c])
+		}
 		k.columns = append(k.columns, key)
 		ordersFloats := column.DataType().ID() == arrow.FLOAT64 && c < len(ops) && ops[c] != "=" && ops[c] != "!="
 		if column.NullN() == 0 && !ordersFloats {
@@ -133,7 +163,7 @@ func newKeys(values []arrow.Array, ops []string, count int) keys {
 			k.unmatchable = make([]bool, count)
 		}
 		for row := range count {
-			if column.IsNull(row) || (ordersFloats && key.ints[row] == notANumber) {
+			if key.side(row) == 0 && (column.IsNull(row) || (ordersFloats && key.ints[row] == notANumber)) {
 				k.unmatchable[row] = true
 			}
 		}

@@ -83,6 +83,15 @@ func (s Spec) ops() []string {
 	return ops
 }
 
+// open tells, for each condition, whether a NULL in the source meets it.
+func (s Spec) open() (open []bool) {
+	for _, condition := range s.Pipeline.Lookup.Match {
+		endsVersion := strings.EqualFold(condition.Column, sqlgen.ValidTo) && strings.HasPrefix(condition.Op, ">")
+		open = append(open, condition.Open || endsVersion)
+	}
+	return open
+}
+
 // Bound names the input columns that the query takes as @column.
 func (s Spec) Bound() []string {
 	settings := s.Pipeline.Lookup
@@ -181,6 +190,7 @@ func (s Spec) queries(builder *sqlgen.Builder, snapshot Snapshot) sqlgen.Lookup 
 		Source:  snapshot.Source.SQL,
 		Keys:    snapshot.Keys,
 		Ops:     s.ops(),
+		Open:    s.open(),
 		Returns: snapshot.Returns.Names(),
 	}
 	if s.choice().ordered() {

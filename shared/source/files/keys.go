@@ -1,4 +1,4 @@
-package lake
+package files
 
 import (
 	"fmt"
@@ -7,10 +7,23 @@ import (
 	"strings"
 
 	"github.com/bqsluice/sluice/shared/data/infer"
+	"github.com/bqsluice/sluice/shared/durable/blob"
+	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/source"
 )
 
 const hiveNull = "__HIVE_DEFAULT_PARTITION__"
+
+// ReadKeys gives each file the Keys of its path below a folder.
+func ReadKeys(folder string, files []source.File) (err error) {
+	for i, file := range files {
+		files[i].Keys, err = keysOf(strings.TrimPrefix(file.URI, blob.Folder(folder)))
+		if err != nil {
+			return failure.New("%s: %w", file.URI, err)
+		}
+	}
+	return nil
+}
 
 // keysOf gives the key=value folders in a file's path.
 func keysOf(path string) ([]source.FolderKey, error) {
@@ -46,8 +59,8 @@ func unescape(text string) string {
 	return strings.Join(pieces, "")
 }
 
-// keyEvidence is what the folders of these files show of their keys.
-func keyEvidence(files []source.File) infer.Evidence {
+// KeyEvidence is what the folders of these files show of their keys.
+func KeyEvidence(files []source.File) infer.Evidence {
 	var names []string
 	values := map[string][]string{}
 	for _, file := range files {
