@@ -215,8 +215,5 @@ func TestEncryptedFeedsLeaveNoSecretBehind(t *testing.T) {
 	got, err := pgptest.Decrypt(t, config.Decryption{Key: them.Private, Signer: us.Public}, sent)
 	w.must(err)
 	w.same("the file that was sent", got, "id\n1\n")
-	stored := w.stored()
-	for _, secret := range []string{"PRIVATE KEY", string(w.s3.Settings.KeyID), string(w.s3.Settings.Secret)} {
-		w.same(secret+" is stored", strings.Contains(stored, secret), false)
-	}
+	w.lacks("the bucket", w.stored(), "PRIVATE KEY", string(w.s3.Settings.KeyID), string(w.s3.Settings.Secret))
 }

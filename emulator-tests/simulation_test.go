@@ -34,6 +34,7 @@ func scenarios() []scenario {
 	return slices.Concat(
 		writeScenarios(), mismatchScenarios(), readScenarios(), lookupScenarios(),
 		lakeScenarios(), deliveryScenarios(), triggerScenarios(), hazardScenarios(), remoteScenarios(),
+		maskScenarios(),
 	)
 }
 

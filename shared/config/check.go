@@ -130,6 +130,7 @@ func (c checker) checkPipeline() {
 	c.checkRemoteUse()
 	c.checkTrigger()
 	c.checkColumns()
+	c.checkMasks()
 	c.checkParameters()
 	c.checkConnections()
 	c.checkTuning()

@@ -12,6 +12,8 @@ type Columns struct {
 	Rename Pairs `json:"rename,omitzero" yaml:"rename"`
 	// Cast maps columns to types.
 	Cast Pairs `json:"cast,omitzero" yaml:"cast" form:"type"`
+	// Mask hides the values of columns, by name, before anything is stored.
+	Mask Masks `json:"mask,omitzero" yaml:"mask"`
 	// Add makes new columns, by name.
 	Add Additions `json:"add,omitzero" yaml:"add"`
 	// Drop names columns that are not written.
@@ -25,6 +27,18 @@ type Pairs []Pair
 type Pair struct {
 	Key   string `json:"key" yaml:"-" role:"key"`
 	Value string `json:"value" yaml:"-" role:"alone"`
+}
+
+// Masks are masks by column.
+type Masks []Mask
+
+// Mask says how a column's values are hidden.
+type Mask struct {
+	Column string `json:"column" yaml:"-" role:"key"`
+	// Hash is a secret key. Each value becomes the hex HMAC-SHA256 of its text.
+	Hash Secret `json:"hash,omitzero" yaml:"hash"`
+	// KeepLast is how many characters at the end are kept. The others become stars.
+	KeepLast *int `json:"keep_last,omitzero" yaml:"keep_last"`
 }
 
 // Additions are new columns by name, in order.

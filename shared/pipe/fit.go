@@ -71,7 +71,7 @@ func (p Pipe) Fit(ctx context.Context, work Work, view sink.View, sight Sight, u
 	if err == nil {
 		f.Staging = &staging
 	}
-	return f.Fit, err
+	return f.Fit, p.discreet(err)
 }
 
 // fitting answers a sink's questions, and keeps the last answer.

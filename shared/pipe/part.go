@@ -45,7 +45,7 @@ func readPart(ctx context.Context, a *attempt, number int, part source.Part) (Pa
 		part.Slice.Begin = begin
 		part.Slice.Exact = true
 	}
-	err := r.run(ctx, part)
+	err := a.discreet(r.run(ctx, part))
 	if a.isFinal(err) {
 		r.result.Fault = asUnreadable(err)
 		err = nil
@@ -115,6 +115,9 @@ func (r *partRun) write(record arrow.RecordBatch) error {
 }
 
 func (r *partRun) refuse(bad *rows.Bad, policy string) {
+	if r.shard.Masks {
+		bad.Withhold()
+	}
 	r.result.addBad(bad, policy == config.PolicyStop)
 	switch policy {
 	case config.PolicyStop:

@@ -17,6 +17,7 @@ import (
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/infer"
+	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/durable/step"
 	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/sink"
@@ -36,6 +37,8 @@ type Pipe struct {
 	Errors config.Errors
 	// ShardSize is about how many bytes of input a shard takes.
 	ShardSize int64
+	// Masks says that some values must not be stored or shown, so no bad row or error may quote the input.
+	Masks bool
 	// Batch lets each file fail alone.
 	Batch bool
 
@@ -53,6 +56,7 @@ func Of(p config.Pipeline) Pipe {
 	return Pipe{
 		Locale:    source.LocaleOf(p),
 		Errors:    p.Errors,
+		Masks:     len(p.Columns.Mask) > 0,
 		ShardSize: cmp.Or(int64(p.ShardSize), defaultShardSize),
 	}
 }
@@ -60,6 +64,14 @@ func Of(p config.Pipeline) Pipe {
 // isFinal reports whether an error is a fact about the input or the settings, rather than worth another try.
 func (p Pipe) isFinal(err error) bool {
 	return failure.Final(err) && (p.Awaits == nil || !p.Awaits(err))
+}
+
+// discreet gives an error that may be stored and shown.
+func (p Pipe) discreet(err error) error {
+	if p.Masks {
+		return rows.Withhold(err)
+	}
+	return err
 }
 
 // Planning is what the source is told. The destination is looked at once, when it is first asked for.
@@ -83,7 +95,7 @@ func (p Pipe) Plan(ctx context.Context, steps *step.Runner) (work Work, err erro
 	planning, look := p.Planning(ctx, steps)
 	work.Plan, err = p.Source.Plan(ctx, planning)
 	if err != nil || work.Idle {
-		return work, err
+		return work, p.discreet(err)
 	}
 	work.View, err = look()
 	if err != nil {

@@ -15,7 +15,12 @@ import (
 
 // ReaderOf gives the reader of a pipeline's files.
 func ReaderOf(store *blob.Store, p config.Pipeline) Reader {
-	return Reader{Store: store, Options: OptionsOf(p), PGP: pgp.NewDecrypter(p.From.PGP)}
+	return Reader{
+		Store:   store,
+		Options: OptionsOf(p),
+		PGP:     pgp.NewDecrypter(p.From.PGP),
+		Masked:  maskedHeaders(p.Columns),
+	}
 }
 
 // content gives a probed file as a format's reader takes it.
@@ -38,6 +43,9 @@ func (r Reader) probeContent(ctx context.Context, file source.File, size int64) 
 	}
 	layout, sample, err := format.Probe(ctx, r.content(file, verified), r.optionsFor(file), size)
 	layout.Decrypted = verified.Decrypted
+	if err == nil {
+		err = checkHeaders(file.Name(), layout, r.Masked)
+	}
 	return layout, sample, err
 }
 

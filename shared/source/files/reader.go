@@ -22,6 +22,8 @@ type Reader struct {
 	Options input.Options
 	// PGP is set if the files are encrypted or signed.
 	PGP *pgp.Decrypter
+	// Masked names the columns that every header must have.
+	Masked []string
 }
 
 // OptionsOf gives the options for reading a pipeline's files.

@@ -1,4 +1,4 @@
-// Package columns is the stage of a pipeline's `columns`: unnest, select, rename, cast, add and drop.
+// Package columns is the stage of a pipeline's `columns`: unnest, select, rename, cast, mask, add and drop.
 package columns
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/bqsluice/sluice/shared/stage"
 )
 
-// Head adds the columns of folders, and then unnests, selects, renames, casts and adds.
+// Head adds the columns of folders, and then unnests, selects, renames, casts, masks and adds.
 type Head struct {
 	Settings config.Columns
 	Params   params.Set
@@ -45,7 +45,7 @@ func (h Head) Reads() (names []string) {
 
 // Expect keeps a column for each header that the settings name.
 func (h Head) Expect(memory infer.Memory) (infer.Memory, stage.Aliases) {
-	s := settings(h.Settings)
+	s := settings(withMasksAsText(h.Settings))
 	dropped := slices.DeleteFunc(slices.Clone(s.Drop), s.makes)
 	memory, aliases := memory.Expecting(slices.Concat(s.inputNames(), s.Select, dropped))
 	maps.DeleteFunc(aliases, schema.SameName)
@@ -73,7 +73,7 @@ func (h Head) Compile(_ context.Context, program *stage.Program) error {
 		program.Settled = append(program.Settled, cast.Key)
 	}
 	addFolderKeys(program)
-	for _, compile := range []func() error{c.unnest, c.choose, c.rename, c.checkCasts} {
+	for _, compile := range []func() error{c.unnest, c.choose, c.rename, c.mask, c.checkCasts} {
 		if err := compile(); err != nil {
 			return err
 		}

@@ -29,6 +29,11 @@ func aliased(columns config.Columns, aliases stage.Aliases) settings {
 		}
 		return pairs
 	}
+	columns = withMasksAsText(columns)
+	columns.Mask = slices.Clone(columns.Mask)
+	for i, mask := range columns.Mask {
+		columns.Mask[i].Column = cmp.Or(aliases[mask.Column], mask.Column)
+	}
 	columns.Select = names(columns.Select)
 	columns.Drop = names(columns.Drop)
 	columns.Rename = keys(columns.Rename)
