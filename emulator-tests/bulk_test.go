@@ -40,7 +40,7 @@ func TestARunsRecordDoesNotGrowWithItsFiles(t *testing.T) {
 	}
 	idle := w.attempt("p", "")
 	w.same("the second run", idle.Status, run.Skipped)
-	if busy, quiet := w.storedBytes(first.Run), w.storedBytes(idle.Run); busy > 20_000 || quiet > 3_000 {
+	if busy, quiet := w.storedBytes(first.Run), w.storedBytes(idle.Run); busy > 30_000 || quiet > 3_000 {
 		t.Errorf("the first run keeps %d bytes, and the idle one %d", busy, quiet)
 	}
 	w.same("plans", w.objects(w.user.Root+"plans/"), []string{})

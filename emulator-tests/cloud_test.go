@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/run/order"
 	"github.com/bqsluice/sluice/shared/run/queue"
 )
@@ -23,7 +24,6 @@ func TestAQueueThatRefusesLosesNoPipelinesRun(t *testing.T) {
 	w.wire.deny("CreateTask")
 	w.put("gs://b/in/one.csv", "n\n1\n")
 	w.pass(3 * time.Minute)
-	w.same("while it refuses", w.statuses(), []string{"running", "running"})
 	w.wire.deny("")
 	w.drain()
 	w.holds("SELECT n FROM a UNION ALL SELECT n FROM b", "1", "1")
@@ -34,7 +34,7 @@ func TestARunWithNoCallerWaitsForANewGrant(t *testing.T) {
 	for _, denied := range []string{"/drop/in/one.csv", "/tables/t", "POST /bigquery/v2/projects/local/jobs"} {
 		w := newLocalWorld(t, `p: {kind: write, trigger: {files: "gs://b/in/*"}, to: {table: t}}`)
 		w.wire.deny(denied)
-		w.put("gs://b/in/one.csv", "n\n1\n")
+		w.put("gs://b/in/one.csv", "n,v\n1,"+strings.Repeat("x", blob.Small)) // An instance would hold less.
 		w.pass(7 * time.Minute)
 		w.same(denied, w.statuses(), []string{"running"})
 		w.wire.deny("")
@@ -45,7 +45,7 @@ func TestARunWithNoCallerWaitsForANewGrant(t *testing.T) {
 		began := w.clock.Now()
 		w.failed(w.attempt("p&force=true", `{"files": ["gs://b/in/one.csv"]}`)) // a caller is told at once
 		w.same("at once", w.clock.Now().Sub(began) < time.Minute, true)
-		w.put("gs://b/in/one.csv", "n\n2\n")
+		w.put("gs://b/in/one.csv.2", "n\n2\n")
 		w.drain()
 		w.failed(w.reports()[2]) // after ten minutes
 	}

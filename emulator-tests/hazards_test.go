@@ -19,9 +19,9 @@ var hazards = []struct {
 		w.holds("SELECT n FROM log", "1")
 	}},
 	{"a file is replaced while it is read", func(w *world) {
-		w.configure(`p: {kind: write, shard_size: 256, parallelism: 1, trigger: {files: "gs://b/in/*"}, archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t}}`)
+		w.configure(`p: {kind: write, shard_size: 512KiB, parallelism: 1, trigger: {files: "gs://b/in/*"}, archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t}}`)
 		w.wire.once("shards/1/1", func() { w.put("gs://b/in/a.csv", numbered(200, 50)) })
-		w.put("gs://b/in/a.csv", numbered(100, 50))
+		w.put("gs://b/in/a.csv", "id,v\n"+strings.Repeat("100,"+strings.Repeat("x", 1000)+"\n", 1500))
 		w.drain()
 		w.same("statuses", w.statuses(), []string{"failed", "succeeded"})
 		w.holds("SELECT MIN(id), COUNT(*) FROM t", "200|50")

@@ -67,9 +67,10 @@ func TestAFileIsAppendedOnceUntilItsTableIsDropped(t *testing.T) {
 	w.drain()
 	w.same("statuses", w.statuses(), []string{"succeeded", "skipped"})
 	w.same("rows of a run with a new file", w.ok(w.load("p", "a.csv", numbered(0, 2), "b.csv", numbered(2, 1))).Rows.Inserted, 1)
-	w.same("rows under an old name", w.ok(w.load("p", "a.csv", numbered(3, 1))).Rows.Inserted, 1)
+	w.mentions(w.reports()[1].Notes[0], "a.csv", w.reports()[0].Run)
+	w.failed(w.load("p", "a.csv", numbered(3, 1)), "a.csv", "to.resent")
 	w.same("rows when forced", w.ok(w.load("p&force=true", "b.csv", numbered(2, 1))).Rows.Inserted, 1)
-	w.holds("SELECT id FROM t", "0", "1", "2", "2", "3")
+	w.holds("SELECT id FROM t", "0", "1", "2", "2")
 	w.sql("DROP TABLE t")
 	w.same("rows into a new table", w.ok(w.load("p", "b.csv", numbered(2, 1))).Rows.Inserted, 1)
 }

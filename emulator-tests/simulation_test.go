@@ -33,6 +33,7 @@ type scenario struct {
 func scenarios() []scenario {
 	return slices.Concat(
 		writeScenarios(), mismatchScenarios(), readScenarios(), lookupScenarios(),
+		burstScenarios(),
 		lakeScenarios(), deliveryScenarios(), triggerScenarios(), hazardScenarios(), remoteScenarios(),
 		maskScenarios(),
 	)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -29,6 +30,8 @@ type wire struct {
 	kills  int
 	// calls are recorded while it is not nil.
 	calls []string
+	// spans, if set, gets each call as it ends.
+	spans *[]span
 	// jobs are the bodies of the requests that started BigQuery jobs, recorded while it is not nil.
 	jobs [][]byte
 	// hooks are all that the test has set, so that its end can name those that never fired.
@@ -80,6 +83,7 @@ func (c *wire) pass(ctx context.Context, name string, call func() error) error {
 		do()
 	}
 	if !dies {
+		defer c.noteSpan(name, time.Now())
 		return call()
 	}
 	if !early {
@@ -124,6 +128,25 @@ func (c *wire) carry(endpoints gcp.Endpoints) gcp.Endpoints {
 			return c.pass(ctx, method, func() error { return invoke(ctx, method, request, answer, conn, options...) })
 		})}
 	return endpoints
+}
+
+type span struct {
+	name         string
+	began, ended time.Time
+}
+
+func (c *wire) watch(spans *[]span) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.spans = spans
+}
+
+func (c *wire) noteSpan(name string, began time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.spans != nil {
+		*c.spans = append(*c.spans, span{name, began, time.Now()})
+	}
 }
 
 // record gives the calls that the functions make during some work.

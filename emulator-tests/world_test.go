@@ -209,7 +209,7 @@ func (w *world) drain() {
 	for deadline, sweep := w.clock.Now().Add(48*time.Hour), w.clock.Now().Add(sweepEvery); ; {
 		next, err := w.emulator.Settle(w.ctx)
 		w.must(err)
-		if len(w.objects(root+"open/"))+len(w.objects(root+"inbox/")) == 0 && (w.faults == nil || next.IsZero()) {
+		if len(w.objects(root+"open/"))+len(w.objects(root+"inbox/"))+len(w.objects(root+"parcels/")) == 0 && (w.faults == nil || next.IsZero()) {
 			return
 		}
 		if w.clock.Now().After(deadline) {

@@ -31,6 +31,7 @@ func (c *console) readRequest(w http.ResponseWriter, r *http.Request) (order.Req
 		return given, err
 	}
 	request := order.Request{Pipeline: given.Pipeline, Params: given.Params, Folder: given.Folder, Force: given.Force}
+	request.Manual = true
 	var uris []string
 	for _, file := range given.Files {
 		object := blob.Object{URI: file.URI, Generation: file.Generation, Size: blob.UnknownSize}

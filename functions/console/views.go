@@ -102,6 +102,7 @@ func (c *console) overview(w http.ResponseWriter, r *http.Request) error {
 func (c *console) listRuns(w http.ResponseWriter, r *http.Request) (err error) {
 	query := r.URL.Query()
 	filter := operate.Filter{Pipeline: query.Get("pipeline"), Page: query.Get("page"), Limit: runsPerReply}
+	filter.File = query.Get("file")
 	if wantsPage(r) {
 		filter.Limit = runsPerPage
 	}

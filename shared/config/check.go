@@ -139,6 +139,9 @@ func (c checker) checkPipeline() {
 func (c checker) checkTrigger() {
 	t := c.Trigger
 	c.only(t.Files != "", "with trigger.files", "trigger.batch")
+	c.only(t.Topic != "", "with trigger.topic", "trigger.message")
+	takesRows := !c.ReadsBigQuery() && !c.FollowsFolder()
+	c.only(takesRows || t.Message != MessageData, "to a pipeline that takes rows", "trigger.message")
 	c.only(t.Files != "", "with trigger.files, which are the files that it waits for; to start an export or a read, put the marker in trigger.files", "trigger.marker")
 	c.only(c.Kind == KindWrite, "to kind: write", "trigger.batch")
 	c.only(t.Marker == "", "without a marker, which already makes one run of many files", "trigger.batch")

@@ -49,3 +49,9 @@ func checkChoices(value reflect.Value, allowed string) error {
 	}
 	return nil
 }
+
+// Adds reports whether a run leaves what earlier ones wrote, as far as its own rows do not change that.
+func (t To) Adds() bool {
+	replacesRows := t.overwrites() || t.Missing.Matters() || (t.Strategy != "" && t.Strategy != AppendNewer)
+	return !replacesRows && t.Files == ""
+}

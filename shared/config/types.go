@@ -57,6 +57,8 @@ type Staging struct {
 	Prefix string `json:"prefix,omitzero" yaml:"prefix" form:"prefix"`
 	// Dataset holds staging tables.
 	Dataset string `json:"dataset,omitzero" yaml:"dataset"`
+	// KeepRuns is how long runs stay in the history, with their rejected rows (90d).
+	KeepRuns time.Duration `json:"keep_runs,omitzero" yaml:"keep_runs"`
 }
 
 // Kind is a pipeline's verb.
@@ -142,12 +144,14 @@ type Trigger struct {
 	Poll time.Duration `json:"poll,omitzero" yaml:"poll"`
 	// Settle is how long a file on an SFTP server must stay unchanged before it is taken (30s, or poll if that is less).
 	Settle time.Duration `json:"settle,omitzero" yaml:"settle"`
-	// Batch gathers many files into one commit.
+	// Batch has files wait for each other on purpose, and go in one commit.
 	Batch *Batch `json:"batch,omitzero" yaml:"batch"`
 	// Marker is a glob whose arrival starts one run over the Files with the same captures.
 	Marker string `json:"marker,omitzero" yaml:"marker" form:"glob"`
-	// Topic starts a run for each Pub/Sub message.
+	// Topic is the Pub/Sub topic whose messages start it.
 	Topic string `json:"topic,omitzero" yaml:"topic" form:"topic"`
+	// Message is envelope (default), where a message has "files", "rows" or "params", or data, where its body is rows.
+	Message string `json:"message,omitzero" yaml:"message" enum:"envelope,data"`
 	// Schedule is a cron expression.
 	Schedule string `json:"schedule,omitzero" yaml:"schedule" form:"cron"`
 	// Timezone is that of the schedule and of {run_time:...} (UTC).
@@ -156,7 +160,10 @@ type Trigger struct {
 	After string `json:"after,omitzero" yaml:"after"`
 }
 
-// Batch gathers many files into one commit.
+// MessageData says that the body of each message is rows.
+const MessageData = "data"
+
+// Batch has files wait for each other on purpose, and go in one commit.
 type Batch struct {
 	// Window is how long files gather (1m).
 	Window time.Duration `json:"window,omitzero" yaml:"window"`

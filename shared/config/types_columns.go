@@ -51,8 +51,8 @@ type Addition struct {
 	Value *Literal `json:"value,omitzero" yaml:"value"`
 	// Param names a parameter or a capture.
 	Param string `json:"param,omitzero" yaml:"param"`
-	// Meta is file, sheet, line, run_id or run_time.
-	Meta string `json:"meta,omitzero" yaml:"meta" enum:"file,sheet,line,run_id,run_time"`
+	// Meta is file, sheet, line, run_id, run_time, message_id or publish_time.
+	Meta string `json:"meta,omitzero" yaml:"meta" enum:"file,sheet,line,run_id,run_time,message_id,publish_time"`
 	// SQL is an expression over the row, for table destinations.
 	SQL string `json:"sql,omitzero" yaml:"sql"`
 	// Lookup names a lookup pipeline that returns one column.

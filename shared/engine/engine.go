@@ -22,6 +22,7 @@ import (
 	"github.com/bqsluice/sluice/shared/run"
 	"github.com/bqsluice/sluice/shared/run/build"
 	"github.com/bqsluice/sluice/shared/run/direct"
+	"github.com/bqsluice/sluice/shared/run/history"
 	"github.com/bqsluice/sluice/shared/run/intake"
 	"github.com/bqsluice/sluice/shared/run/operate"
 	"github.com/bqsluice/sluice/shared/run/order"
@@ -66,6 +67,8 @@ func StagingOf(c *config.Config, project string) config.Staging {
 		Bucket:  cmp.Or(c.Staging.Bucket, project+"-sluice"),
 		Prefix:  cmp.Or(c.Staging.Prefix, "sluice/"),
 		Dataset: cmp.Or(c.Staging.Dataset, "sluice_staging"),
+
+		KeepRuns: c.Staging.KeepRuns,
 	}
 }
 
@@ -95,6 +98,7 @@ func New(ctx context.Context, options Options) (*Engine, error) {
 		Readers:    semaphore.NewWeighted(readersAtOnce()),
 	}
 	e.Intake = intake.New(e.Service)
+	e.Service.Inboxes = e.Intake.Inboxes
 	e.Operator = operate.New(e.Service)
 	e.Runner = direct.New(e.Service)
 	return e, nil
@@ -104,10 +108,12 @@ func newBuilder(options Options, store *blob.Store, current func() *config.Confi
 	staging := StagingOf(options.Config, options.Project)
 	root := blob.Folder("gs://" + staging.Bucket + "/" + staging.Prefix)
 	records := ledger.New(store, root)
+	records.Now = now
 	lookups := lookup.Options{Store: store, Ledger: records, Root: root, StagingDataset: staging.Dataset, Now: now}
 	return build.Builder{
 		Store:          store,
 		Ledger:         records,
+		History:        &history.Book{Ledger: records},
 		Publisher:      topics.New(options.Endpoints, options.Project),
 		Lookups:        lookup.NewService(lookups),
 		Root:           root,
@@ -149,8 +155,7 @@ func (e *Engine) Client(ctx context.Context, name string) (*bq.Client, error) {
 func (e *Engine) Finalize(ctx context.Context, task queue.FinalizeTask) error {
 	switch {
 	case task.Inbox != "":
-		_, err := e.Inboxes.Flush(ctx, task.Inbox)
-		return err
+		return e.Intake.Inboxes.Flush(ctx, task.Inbox)
 	case isPing(task.Run):
 		return ping{e.Service, task.Run}.relay(ctx)
 	}
@@ -169,8 +174,16 @@ func (e *Engine) Shard(ctx context.Context, task queue.ShardTask) error {
 // the context ends, and then says how far it came.
 func (e *Engine) Ping(ctx context.Context) error { return newPing(e.Service).send(ctx) }
 
-// Sweep revives the runs and inboxes whose tasks are all lost, and logs the runs that have stalled. Call it
-// on a schedule.
+// Sweep does all that is to be done on a schedule: Revive, Tidy, and the search for files whose events were lost.
 func (e *Engine) Sweep(ctx context.Context) error {
-	return cmp.Or(operate.Sweep(ctx, e.Service), e.Inboxes.Sweep(ctx))
+	return errors.Join(e.Revive(ctx), e.FindLost(ctx), e.Tidy(ctx))
 }
+
+// Revive wakes the runs and inboxes whose tasks are all lost, and logs the runs that have stalled. It does not depend
+// on the config, so any process may call it.
+func (e *Engine) Revive(ctx context.Context) error {
+	return cmp.Or(operate.Sweep(ctx, e.Service), e.Intake.Inboxes.Sweep(ctx))
+}
+
+// Tidy compacts the ledger, and lets old runs expire.
+func (e *Engine) Tidy(ctx context.Context) error { return operate.Tidy(ctx, e.Service) }

@@ -2,8 +2,12 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/bqsluice/sluice/shared/config"
+	"github.com/bqsluice/sluice/shared/failure"
+	"github.com/bqsluice/sluice/shared/run/history"
+	"github.com/bqsluice/sluice/shared/run/operate"
 	"github.com/bqsluice/sluice/shared/run/poll"
 )
 
@@ -14,10 +18,30 @@ func (e *Engine) Poll(ctx context.Context, pipeline string) error {
 	return e.poller().Scheduled(ctx, pipeline)
 }
 
-// Backfill starts runs for the files that a pipeline's trigger has missed, and gives them. For a remote it is one poll.
-func (e *Engine) Backfill(ctx context.Context, pipeline string) ([]string, error) {
-	if config.IsRemote(e.Config().Pipelines[pipeline].Trigger.Files) {
-		return e.poller().Once(ctx, pipeline)
+// Backfill takes in the files that a pipeline's trigger has missed, which for a remote is one poll. It gives the
+// pipeline's runs meanwhile, oldest first. Some may not have ended.
+func (e *Engine) Backfill(ctx context.Context, pipeline string) (runs []string, err error) {
+	began := e.Now()
+	isPaused, err := e.Intake.Inboxes.IsPaused(ctx, pipeline)
+	switch {
+	case err != nil:
+	case isPaused:
+		err = failure.Conflict("pipeline %s is paused: resume it first", pipeline)
+	case config.IsRemote(e.Config().Pipelines[pipeline].Trigger.Files):
+		err = e.poller().Once(ctx, pipeline)
+	default:
+		err = e.CatchUp(ctx, pipeline)
 	}
-	return e.Intake.Backfill(ctx, pipeline)
+	if err == nil {
+		err = e.AwaitTaken(ctx, pipeline)
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = e.Digests(ctx, operate.Filter{Pipeline: pipeline, Since: began}, func(digest history.Digest) bool {
+		runs = append(runs, digest.Run)
+		return true
+	})
+	slices.Reverse(runs)
+	return runs, err
 }

@@ -42,10 +42,10 @@ func (t *trial) settleCounts() error {
 	}
 	for {
 		place, err := t.miscounted()
-		if err == nil || !t.Batch {
+		if err == nil || t.Sharing == AsOne {
 			return err
 		}
-		t.left[place] = leftAlone
+		t.leave(place)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows"
+	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/sink"
@@ -19,18 +20,20 @@ import (
 
 const internalError = "internal error, which is a fault in Sluice: "
 
-// Case is all that the judge goes by.
-type Case struct {
+// Hearing is what has happened to a run's input so far.
+type Hearing struct {
 	Work Work
 	// Rounds are those so far, and Markers has each shard's latest.
 	Rounds  []Round
 	Markers []Marker
-	// Loaded says, by input, whether an earlier run has taken the file.
-	Loaded []bool
+	Survey
+}
 
-	// Batch sends a bad file to a run of its own, where it would otherwise fail this one.
-	Batch bool
-	Limit *config.ErrorLimit
+// Case is all that the judge goes by.
+type Case struct {
+	Hearing
+	Sharing Sharing
+	Limit   *config.ErrorLimit
 	// TakesEmpty says that an input with no rows has an effect all the same.
 	TakesEmpty bool
 	// Fit settles how to read an input of which this is all the evidence.
@@ -49,7 +52,11 @@ type Verdict struct {
 // Judge weighs the shards' markers: boundaries first, then types, then bad rows. It reads and writes nothing.
 func Judge(c Case) (Verdict, error) {
 	t := newTrial(c)
-	seal, err := t.weigh()
+	var seal *Seal
+	err := t.heedPriors()
+	if err == nil {
+		seal, err = t.weigh()
+	}
 	switch {
 	case c.IsFinal(err):
 		seal = &Seal{Failure: err.Error(), Counts: countsOf(t.taken())}
@@ -69,6 +76,8 @@ func Judge(c Case) (Verdict, error) {
 	if !seal.Idle {
 		seal.Counts.PassedOver, seal.Notes = t.account()
 	}
+	seal.Notes = append(seal.Notes, t.skipped()...)
+	seal.Guests = t.guestCounts()
 	t.next.Seal = seal
 	t.next.Fit = Fit{}
 	return t.next, nil
@@ -93,11 +102,6 @@ func newTrial(c Case) *trial {
 	next.Left = cloned(last.Left)
 	for _, shard := range last.Shards {
 		next.Usage.Add(c.Markers[shard].Usage)
-	}
-	for input, isLoaded := range c.Loaded {
-		if isLoaded {
-			next.Left[input] = leftLoaded
-		}
 	}
 	found := findingsOf(c.Work, c.Markers, next.Left)
 	found.numberLines()
@@ -142,7 +146,7 @@ func (t *trial) weigh() (*Seal, error) {
 	switch {
 	case len(t.again) > 0:
 		return nil, nil
-	case t.Batch && t.leaveBadFiles():
+	case t.Sharing != AsOne && t.leaveBadFiles():
 		return t.weigh()
 	}
 	return t.seal()
@@ -178,8 +182,8 @@ func (t *trial) settleBoundaries() *finding {
 		}
 		switch {
 		case proof.faulty == nil:
-		case t.Batch:
-			t.left[proof.faulty.Input] = leftAlone
+		case t.Sharing != AsOne:
+			t.leave(proof.faulty.Input)
 		default:
 			return proof.faulty
 		}
@@ -211,32 +215,13 @@ func (t *trial) settleTypes() (err error) {
 	if isUnreadable && unreadable.File == "" && len(t.Work.Inputs) == 1 {
 		unreadable.File = t.Work.Inputs[0].Name()
 	}
-	if !t.Batch || !failure.Final(err) {
+	if !t.mustPart(t.next.Fit, err) {
 		return err
 	}
-	if err := t.leaveMisfits(); err != nil || t.allLeft() {
+	if err := t.part(); err != nil || t.allLeft() {
 		return err
 	}
 	return t.settleTypes()
-}
-
-// leaveMisfits sends out of a batch the files that do not fit alone, or all if each fits but they do not go together.
-func (t *trial) leaveMisfits() error {
-	files, before := t.byFile(), len(t.left)
-	for _, parts := range files {
-		_, err := t.Fit(evidenceOf(parts), &t.next.Usage)
-		if failure.Final(err) {
-			t.left[parts[0].Input] = leftAlone
-		} else if err != nil {
-			return err
-		}
-	}
-	if len(t.left) == before {
-		for _, parts := range files {
-			t.left[parts[0].Input] = leftAlone
-		}
-	}
-	return nil
 }
 
 // findOutdated marks the shards whose output is not what the final fit would give.
@@ -274,7 +259,7 @@ func (t *trial) leaveBadFiles() bool {
 	before := len(t.left)
 	for _, parts := range t.byFile() {
 		if slices.ContainsFunc(parts, isStopped) || t.isPastLimit(parts) {
-			t.left[parts[0].Input] = leftAlone
+			t.leave(parts[0].Input)
 		}
 	}
 	return len(t.left) > before
@@ -294,7 +279,7 @@ func (t *trial) seal() (*Seal, error) {
 		manifest.Staged = append(manifest.Staged, marker.Staged)
 	}
 	counts := countsOf(taken)
-	if !t.Batch && t.isPastLimit(taken) {
+	if t.Sharing == AsOne && t.isPastLimit(taken) {
 		return t.sealPastLimit(t.Markers, fmt.Sprintf("%d of %d rows", counts.Rejected, counts.Read)), nil
 	}
 	t.keepRejects(t.Markers)
@@ -342,8 +327,43 @@ func (t *trial) account() (passedOver int64, notes []string) {
 		}
 	}
 	notes = input.Notes(layouts...)
+	for _, part := range t.taken() {
+		passedOver += part.PassedOver
+		for _, note := range part.Notes {
+			if len(notes) < ledger.Many && !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+		}
+	}
 	if t.next.Reading.Final { // A guess has decided nothing.
 		notes = append(notes, t.next.Reading.Notes...)
 	}
 	return passedOver, notes
+}
+
+// skipped says which files earlier runs have loaded.
+func (t *trial) skipped() []string {
+	notes := slices.Clone(t.Work.Notes)
+	for i, prior := range t.Priors {
+		if t.left[i] == leftLoaded && prior.Run != "" && len(notes) < ledger.Many {
+			notes = append(notes, prior.Note(t.Work.Inputs[i].File))
+		}
+	}
+	return notes
+}
+
+// heedPriors leaves out the files that are loaded, and refuses those that would double rows.
+func (t *trial) heedPriors() error {
+	for input, prior := range t.Priors {
+		switch {
+		case prior.Run == "" || t.left[input] == leftBack:
+		case !prior.Differs:
+			t.left[input] = leftLoaded
+		case t.Sharing == AsOne:
+			return prior.Refusal(t.Work.Inputs[input].File)
+		default:
+			t.leave(input)
+		}
+	}
+	return nil
 }

@@ -20,7 +20,7 @@ import (
 func twoFiles(results ...PartResult) Case {
 	fit := Fit{Staging: &sink.Staging{}}
 	c := Case{
-		Rounds:  []Round{{Number: 1, Shards: []int{0, 1, 2}, Latest: []int{1, 1, 1}, Fit: fit}},
+		Hearing: Hearing{Rounds: []Round{{Number: 1, Shards: []int{0, 1, 2}, Latest: []int{1, 1, 1}, Fit: fit}}},
 		Fit:     func(infer.Evidence, *billing.Usage) (Fit, error) { return fit, nil },
 		IsFinal: failure.Final,
 	}
@@ -85,7 +85,7 @@ func TestAFaultHasItsLineInTheWholeFile(t *testing.T) {
 
 func TestABatchGoesOnWithoutItsFaultyFile(t *testing.T) {
 	c := twoFiles(read(0, 104), faulty(read(104, 0)), read(0, 50))
-	c.Batch = true
+	c.Sharing = AsBatch
 	verdict := judged(t, c)
 	// The shards that staged some of the file must stage again without it.
 	if got := fmt.Sprint(verdict.Left, verdict.Shards, verdict.Latest); got != "map[0:alone] [0 1] [2 2 1]" {
@@ -95,7 +95,7 @@ func TestABatchGoesOnWithoutItsFaultyFile(t *testing.T) {
 
 func TestLoadedFilesMakeARunIdle(t *testing.T) {
 	c := twoFiles(read(0, 104), read(104, 200), read(0, 50))
-	c.Loaded = []bool{true, true}
+	c.Priors = []source.Prior{{Run: "a"}, {Run: "b"}}
 	if seal := judged(t, c).Seal; seal == nil || !seal.Idle {
 		t.Errorf("got %+v", seal)
 	}

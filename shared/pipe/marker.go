@@ -7,6 +7,7 @@ import (
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/durable/blob"
+	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/sink"
 	"github.com/bqsluice/sluice/shared/sql/billing"
@@ -49,6 +50,10 @@ type PartResult struct {
 	// Lacks names the reading's columns that it does not have.
 	Lacks []string `json:"lacks,omitempty"`
 
+	// PassedOver and Notes are for a file that the plan did not look at.
+	PassedOver int64    `json:"passed_over,omitempty"`
+	Notes      []string `json:"notes,omitempty"`
+
 	Read     int64 `json:"read,omitempty"`
 	Rejected int64 `json:"rejected,omitempty"`
 	Dropped  int64 `json:"dropped,omitempty"`
@@ -69,4 +74,12 @@ func (r *PartResult) addBad(bad *rows.Bad, stops bool) {
 		r.First = &rows.Bad{File: bad.File, Line: bad.Line, Column: bad.Column, Reason: bad.Reason}
 	}
 	r.Stopped = r.Stopped || stops
+}
+
+// Brief keeps what the console shows.
+func (m *Marker) Brief() any {
+	if m == nil || len(m.Parts) <= ledger.Many {
+		return nil
+	}
+	return Marker{Began: m.Began, Ended: m.Ended, Staged: m.Staged}
 }

@@ -45,7 +45,13 @@ func readPart(ctx context.Context, a *attempt, number int, part source.Part) (Pa
 		part.Slice.Begin = begin
 		part.Slice.Exact = true
 	}
-	err := a.discreet(r.run(ctx, part))
+	var err error
+	if looker, canLook := a.Source.(source.Looker); canLook && r.input.Layout == nil {
+		err = r.runWhole(ctx, looker)
+	} else {
+		err = r.run(ctx, part)
+	}
+	err = a.discreet(err)
 	if a.isFinal(err) {
 		r.result.Fault = asUnreadable(err)
 		err = nil
@@ -117,6 +123,10 @@ func (r *partRun) write(record arrow.RecordBatch) error {
 func (r *partRun) refuse(bad *rows.Bad, policy string) {
 	if r.shard.Masks {
 		bad.Withhold()
+	}
+	if file := r.input.File; len(file.Messages) > 0 {
+		message, line := file.MessageAt(bad.Line)
+		bad.File, bad.Line = message.Name(), line
 	}
 	r.result.addBad(bad, policy == config.PolicyStop)
 	switch policy {

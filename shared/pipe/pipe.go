@@ -39,8 +39,9 @@ type Pipe struct {
 	ShardSize int64
 	// Masks says that some values must not be stored or shown, so no bad row or error may quote the input.
 	Masks bool
-	// Batch lets each file fail alone.
-	Batch bool
+	// Lanes is how many shards work at once.
+	Lanes   int
+	Sharing Sharing
 
 	// Spool holds rejected rows. Without one they are only counted.
 	Spool Spool
@@ -53,11 +54,13 @@ type Pipe struct {
 // Of gives a pipe with a pipeline's settings, and nothing to read or write yet.
 func Of(p config.Pipeline) Pipe {
 	const defaultShardSize = 256 << 20 // It takes a shard a second or two.
+	const defaultLanes = 10
 	return Pipe{
 		Locale:    source.LocaleOf(p),
 		Errors:    p.Errors,
 		Masks:     len(p.Columns.Mask) > 0,
 		ShardSize: cmp.Or(int64(p.ShardSize), defaultShardSize),
+		Lanes:     cmp.Or(p.Parallelism, defaultLanes),
 	}
 }
 
@@ -93,7 +96,10 @@ func (p Pipe) Planning(ctx context.Context, steps *step.Runner) (source.Planning
 // Plan has the source plan, groups its parts into shards, and pins the stages.
 func (p Pipe) Plan(ctx context.Context, steps *step.Runner) (work Work, err error) {
 	planning, look := p.Planning(ctx, steps)
+	var looking sync.WaitGroup
+	looking.Go(func() { _, _ = look() }) // Its answer is asked for below.
 	work.Plan, err = p.Source.Plan(ctx, planning)
+	looking.Wait()
 	if err != nil || work.Idle {
 		return work, p.discreet(err)
 	}
@@ -101,7 +107,7 @@ func (p Pipe) Plan(ctx context.Context, steps *step.Runner) (work Work, err erro
 	if err != nil {
 		return work, err
 	}
-	work.Shards, err = group(work.Plan, p.ShardSize, planning.InOrder)
+	work.Shards, err = p.group(work.Plan, planning.InOrder)
 	if err != nil {
 		return work, err
 	}
@@ -125,25 +131,32 @@ func (p Pipe) FirstRound(ctx context.Context, work Work) (first Round, err error
 	return first, err
 }
 
-// NextRound judges the rounds so far by each shard's latest marker, and by the destination as it is now.
-func (p Pipe) NextRound(ctx context.Context, work Work, rounds []Round, markers []Marker) (Round, error) {
-	view, err := p.Sink.Look(ctx)
-	if err != nil {
-		return Round{}, err
+// Survey is the destination as it is now.
+type Survey struct {
+	View sink.View
+	// Priors are by input.
+	Priors []source.Prior
+}
+
+// Survey looks at the destination. What it sees holds for as long as the run has its turn.
+func (p Pipe) Survey(ctx context.Context, work Work) (survey Survey, err error) {
+	planning, look := p.Planning(ctx, nil)
+	survey.Priors, err = p.Source.Loaded(ctx, planning.Table, work.Files())
+	if err == nil {
+		survey.View, err = look()
 	}
-	view.Unstreamed = slices.ContainsFunc(markers, func(m Marker) bool { return m.Staged.Unstreamed() })
-	loaded, err := p.Source.Loaded(ctx, view.Table, work.Files())
-	if err != nil {
-		return Round{}, err
-	}
+	return survey, err
+}
+
+// Judge weighs the rounds so far.
+func (p Pipe) Judge(ctx context.Context, hearing Hearing) (Verdict, error) {
+	work, view := hearing.Work, hearing.View
+	view.Unstreamed = slices.ContainsFunc(hearing.Markers, func(m Marker) bool { return m.Staged.Unstreamed() })
 	traits := p.Sink.Traits()
 	changesAnyway := view.Retracts || work.Scope.Partial || (traits.Script && len(work.Inputs) == 0)
-	verdict, err := Judge(Case{
-		Work:       work,
-		Rounds:     rounds,
-		Markers:    markers,
-		Loaded:     loaded,
-		Batch:      p.Batch,
+	return Judge(Case{
+		Hearing:    hearing,
+		Sharing:    p.Sharing,
 		Limit:      p.Errors.Limit,
 		TakesEmpty: !traits.SparesEmpty || changesAnyway,
 		IsFinal:    p.isFinal,
@@ -151,10 +164,14 @@ func (p Pipe) NextRound(ctx context.Context, work Work, rounds []Round, markers 
 			return p.Fit(ctx, work, view, Sight{Evidence: seen, Whole: true}, usage)
 		},
 	})
-	if err != nil || len(verdict.Rejects.Files) == 0 {
-		return verdict.Round, err
+}
+
+// Enact stores a verdict's rejected rows, and gives its round.
+func (p Pipe) Enact(ctx context.Context, verdict Verdict) (Round, error) {
+	if len(verdict.Rejects.Files) == 0 {
+		return verdict.Round, nil
 	}
-	err = verdict.Rejects.join(ctx, p.Spool, p.Rejects)
+	err := verdict.Rejects.join(ctx, p.Spool, p.Rejects)
 	if p.isFinal(err) {
 		verdict.Seal = &Seal{Failure: err.Error(), Counts: verdict.Seal.Counts}
 		return verdict.Round, nil
@@ -179,7 +196,7 @@ func (p Pipe) RunShard(ctx context.Context, task Assignment, round Round, now fu
 func (p Pipe) Run(ctx context.Context) (Seal, error) {
 	work, err := p.Plan(ctx, step.InMemory(config.Pipeline{}))
 	if err != nil || work.Idle {
-		return Seal{Idle: work.Idle}, err
+		return Seal{Idle: work.Idle, Notes: work.Notes}, err
 	}
 	first, err := p.FirstRound(ctx, work)
 	if err != nil {
@@ -197,12 +214,24 @@ func (p Pipe) Settle(ctx context.Context, work Work, round Round) (_ Seal, err e
 			return Seal{}, err
 		}
 		rounds = append(rounds, round)
-		round, err = p.NextRound(ctx, work, rounds, markers)
+		round, err = p.nextRound(ctx, work, rounds, markers)
 		if err != nil {
 			return Seal{}, err
 		}
 	}
 	return *round.Seal, round.Seal.Err()
+}
+
+func (p Pipe) nextRound(ctx context.Context, work Work, rounds []Round, markers []Marker) (Round, error) {
+	survey, err := p.Survey(ctx, work)
+	if err != nil {
+		return Round{}, err
+	}
+	verdict, err := p.Judge(ctx, Hearing{Work: work, Rounds: rounds, Markers: markers, Survey: survey})
+	if err != nil {
+		return Round{}, err
+	}
+	return p.Enact(ctx, verdict)
 }
 
 // runShards runs a round's shards on every core, and puts each marker in its place.

@@ -30,6 +30,7 @@ type Round struct {
 const (
 	leftLoaded = "loaded"
 	leftAlone  = "alone"
+	leftBack   = "back"
 )
 
 // Seal is the last word on a run's input. Nothing is published before it, and later steps read nothing else.
@@ -44,6 +45,8 @@ type Seal struct {
 	Rejects string `json:"rejects,omitempty"`
 	// Notes say what was decided about the input.
 	Notes []string `json:"notes,omitempty"`
+	// Guests are the counts of the files that have runs of their own, by run.
+	Guests map[string]Counts `json:"guests,omitempty"`
 }
 
 // Counts say what became of the input on its way to staging.
@@ -70,6 +73,7 @@ func (r Round) Brief() any {
 	brief := Round{Number: r.Number, Shards: r.Shards, Latest: r.Latest}
 	if r.Seal != nil {
 		brief.Seal = &Seal{}
+		listed += len(r.Seal.Guests)
 	}
 	if r.Seal != nil && r.Seal.Manifest != nil {
 		listed += len(r.Seal.Manifest.Scope.Gone) + len(r.Seal.Manifest.Scope.Partitions)
@@ -94,6 +98,9 @@ func (r Round) Taken(work Work) []source.File { return r.leftAs("", work) }
 func (r Round) Alone(work Work) []source.File {
 	return append(r.leftAs(leftAlone, work), work.Alone...)
 }
+
+// Back gives the files that are to wait for a later run.
+func (r Round) Back(work Work) []source.File { return r.leftAs(leftBack, work) }
 
 func (r Round) leftAs(reason string, work Work) (files []source.File) {
 	for i, in := range work.Inputs {

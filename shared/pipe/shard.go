@@ -9,6 +9,7 @@ import (
 	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/sink"
+	"github.com/bqsluice/sluice/shared/source"
 	"github.com/bqsluice/sluice/shared/stage"
 )
 
@@ -38,7 +39,11 @@ func (a *attempt) run(ctx context.Context) error {
 	}
 	var evidence []infer.Evidence
 	defer func() { _ = a.held.Close() }() // Nothing that was read depends on it.
+	ahead := fetcher{task: a.task, left: a.round.Left}
+	ahead.from, _ = a.Source.(source.Looker)
+	defer ahead.fetching.Wait()
 	for i, part := range a.task.Parts {
+		ahead.before(ctx, i)
 		if i > 0 && part.Input != a.task.Parts[i-1].Input {
 			_ = a.held.Close()
 		}
@@ -46,7 +51,7 @@ func (a *attempt) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !a.Batch {
+		if a.Sharing == AsOne {
 			evidence = append(evidence, result.Evidence)
 			result.Evidence = infer.Evidence{}
 		}

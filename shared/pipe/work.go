@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxPartsPerShard bounds a shard of small files, whose time goes in opening them.
-	maxPartsPerShard = 200
+	// Small files are shared out evenly among the lanes, within these counts for a shard.
+	fewestParts, mostParts = 200, 2000
 	// maxShardBytes is what a shard is sure to read within a task's deadline.
 	maxShardBytes = 16 << 30
 )
@@ -39,12 +39,12 @@ func (w Work) ShardCount() int { return max(len(w.Shards)-1, 0) }
 func (w Work) Brief() any {
 	const bytesPerFile = 200
 	listed := len(w.Parts) + len(w.Alone) + len(w.Scope.Gone) + len(w.Memory)/bytesPerFile
-	if listed <= ledger.Many {
+	if listed+source.CountMessages(w.Files()) <= ledger.Many {
 		return nil
 	}
 	brief := Work{Shards: w.Shards, Pins: w.Pins, Usage: w.Usage, InputCount: len(w.Inputs)}
 	for _, in := range w.Inputs[:min(len(w.Inputs), ledger.Many)] {
-		brief.Inputs = append(brief.Inputs, source.Input{File: in.File})
+		brief.Inputs = append(brief.Inputs, source.Input{File: in.File.Brief()})
 	}
 	return brief
 }
@@ -61,7 +61,7 @@ func (w *Work) UnmarshalJSON(encoded []byte) error {
 }
 
 // group puts consecutive parts in shards of about a size, and gives their bounds. There is at least one shard.
-func group(plan source.Plan, size int64, inOrder bool) (bounds []int, err error) {
+func (p Pipe) group(plan source.Plan, inOrder bool) (bounds []int, err error) {
 	if plan.Limit != nil {
 		return []int{0, len(plan.Parts)}, nil
 	}
@@ -70,12 +70,13 @@ func group(plan source.Plan, size int64, inOrder bool) (bounds []int, err error)
 		total += part.Bytes
 	}
 	// Two neighbours together hold more than size, so this keeps within MaxShards.
-	size = max(size, total/(source.MaxShards*2/5))
+	size := max(p.ShardSize, total/(source.MaxShards*2/5))
+	most := min(max(len(plan.Parts)/max(p.Lanes, 1)+1, fewestParts), mostParts)
 	bounds = []int{0}
 	var bytes int64
 	for i, part := range plan.Parts {
 		count := i - bounds[len(bounds)-1]
-		isFull := plan.Apart || bytes+part.Bytes > size || count >= maxPartsPerShard
+		isFull := plan.Apart || bytes+part.Bytes > size || count >= most
 		if count > 0 && isFull && !inOrder {
 			bounds = append(bounds, i)
 			bytes = 0

@@ -50,7 +50,8 @@ func removeObjects(ctx context.Context, r *Run, status Status) error {
 		return err
 	}
 	for _, file := range r.Order.Files {
-		if file.Body != "" && status.OK() {
+		// The inputs of a shared run are their own runs' to remove, or the inbox's.
+		if file.Body != "" && status.OK() && !r.Order.OneByOne && file.Run == "" && !r.Archive().IsShared(file) {
 			objects = append(objects, file.Current())
 		}
 	}

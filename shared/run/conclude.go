@@ -9,10 +9,11 @@ import (
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/config/params"
+	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/durable/step"
 	"github.com/bqsluice/sluice/shared/failure"
-	"github.com/bqsluice/sluice/shared/pipe"
+	"github.com/bqsluice/sluice/shared/run/history"
 	"github.com/bqsluice/sluice/shared/run/notify"
 	"github.com/bqsluice/sluice/shared/run/order"
 	"github.com/bqsluice/sluice/shared/source"
@@ -34,6 +35,7 @@ const (
 type conclusion struct {
 	*Run
 	result   Result
+	parted   parting
 	warnings []string
 }
 
@@ -98,38 +100,43 @@ func (c *conclusion) tidy(ctx context.Context) error {
 	return c.attempt(ctx, c.clean, c.dropBulk)
 }
 
-func (c *conclusion) handOn(ctx context.Context) error {
-	if err := c.attempt(ctx, c.releaseSource); err != nil {
+func (c *conclusion) handOn(ctx context.Context) (err error) {
+	c.parted, err = partingOf(ctx, c.Run, c.result.Split)
+	if err != nil {
+		return err
+	}
+	if err := c.attempt(ctx, c.beforeResult); err != nil {
 		return err
 	}
 	if err := c.storeResult(ctx); err != nil {
 		return err
 	}
-	alone, err := c.alone(ctx)
-	if err != nil {
-		return err
-	}
-	startAlone := func(ctx context.Context) error { return c.startAlone(ctx, alone) }
-	archive := func(ctx context.Context) error { return c.archive(ctx, alone) }
-	if err := c.attempt(ctx, startAlone, c.startFollowers, archive); err != nil || !c.Journal.HasBulk() {
+	if err := c.attempt(ctx, c.startFollowers, c.archive); err != nil || !c.Journal.HasBulk() {
 		return err
 	}
 	return c.steps.Record(ctx, handedOnStep, c.warnings)
 }
 
-// releaseSource comes before the result, after which what the source made may be the next run's.
-func (c *conclusion) releaseSource(ctx context.Context) error {
-	if !c.Journal.Has(PlanStep) {
+// beforeResult does what the result would make too late: what the source made may then be the next run's, and the
+// inbox may remove the bodies of the messages.
+func (c *conclusion) beforeResult(ctx context.Context) error {
+	parts, unbuilt := c.Build(ctx) // The cleanup reports its error.
+	hasSourceTurns := unbuilt == nil && c.Journal.Has(PlanStep) && len(parts.Pipe.Source.Traits().Turns) > 0
+	if !hasSourceTurns && !c.Order.Batch {
 		return nil
-	}
-	parts, err := c.Build(ctx)
-	if err != nil || len(parts.Pipe.Source.Traits().Turns) == 0 {
-		return nil // The cleanup reports the same error.
 	}
 	if isFreed, err := c.service.Ledger.Get(ctx, ledger.ResultName(c.ID), &Result{}); isFreed || err != nil {
 		return err
 	}
-	return parts.Pipe.Source.Release(ctx)
+	if hasSourceTurns {
+		return parts.Pipe.Source.Release(ctx)
+	}
+	if err := c.parted.sendOn(ctx, c.Run, c.result); err != nil || c.result.Report.Status.OK() {
+		return err
+	}
+	isUnshared := func(file source.File) bool { return !c.Archive().IsShared(file) }
+	shared := slices.DeleteFunc(slices.Clone(c.parted.decided), isUnshared)
+	return c.Archive().Move(ctx, slices.CompactFunc(shared, func(a, b source.File) bool { return a.ID() == b.ID() }), true)
 }
 
 func (c *conclusion) storeResult(ctx context.Context) error {
@@ -142,40 +149,25 @@ func (c *conclusion) storeResult(ctx context.Context) error {
 	if isFirst {
 		count(ctx, c.result.Report)
 	}
-	return turns{Run: c.Run}.pass(ctx, c.result.Ending)
-}
-
-// alone gives the files that left a batch.
-func (c *conclusion) alone(ctx context.Context) ([]source.File, error) {
-	if !c.Order.Batch {
-		return nil, nil
+	inbox, err := c.inbox()
+	if err != nil {
+		return err
 	}
-	var work pipe.Work
-	if _, err := c.Journal.ReadWhole(ctx, PlanStep, &work); err != nil {
-		return nil, err
-	}
-	var last pipe.Round
-	_, err := c.Journal.ReadWhole(ctx, LastRoundStep(c.Journal), &last)
-	return last.Alone(work), err
-}
-
-// startAlone gives each file a run of its own, which reports what is wrong with it.
-func (c *conclusion) startAlone(ctx context.Context, alone []source.File) error {
-	errs := make([]error, len(alone))
-	for i, file := range alone {
-		_, errs[i] = c.service.Start(ctx, order.Request{
-			Pipeline:   c.Order.Pipeline,
-			Identity:   file.ID(),
-			Params:     c.Order.Params,
-			Files:      []source.File{file},
-			Unattended: true,
+	ended := history.Ended{Digest: c.result.Report.Digest(), Files: namesOf(own(c.parted.decided))}
+	ended.Repeatable = c.Order.IsRepeatable()
+	return blob.Together(ctx,
+		func(ctx context.Context) error { return turns{Run: c.Run}.pass(ctx, c.result.Ending) },
+		func(ctx context.Context) error { return c.service.History.Add(ctx, ended) },
+		func(ctx context.Context) error {
+			if inbox == "" || c.result.Report.SharedWith != "" {
+				return nil
+			}
+			return c.service.Queue.Flush(ctx, inbox, time.Time{}, c.ID)
 		})
-	}
-	return failure.Join(errs...)
 }
 
 func (c *conclusion) startFollowers(ctx context.Context) error {
-	if c.result.Report.Status != Succeeded {
+	if c.result.Report.Status != Succeeded || c.result.Report.SharedWith != "" {
 		return nil
 	}
 	isOwn := func(p sqlgen.Param) bool { return p.Field.Name == params.RunID || p.Field.Name == params.RunTime }
@@ -197,22 +189,12 @@ func (c *conclusion) startFollowers(ctx context.Context) error {
 	return failure.Join(errs...)
 }
 
-// archive moves the input files, except those that go on in a run of their own.
-func (c *conclusion) archive(ctx context.Context, alone []source.File) error {
+func (c *conclusion) archive(ctx context.Context) error {
 	status := c.result.Report.Status
 	if status == Cancelled || c.Order.Filled.FindsOwnInput() {
 		return nil
 	}
-	all, err := c.Files(ctx)
-	if err != nil {
-		return err
-	}
-	goesOn := map[string]bool{}
-	for _, file := range alone {
-		goesOn[file.ID()] = true
-	}
-	done := slices.DeleteFunc(all, func(file source.File) bool { return goesOn[file.ID()] })
-	return c.Archive().Move(ctx, done, status == Failed)
+	return c.Archive().Move(ctx, slices.DeleteFunc(own(c.parted.decided), c.Archive().IsShared), status == Failed)
 }
 
 func (c *conclusion) clean(ctx context.Context) error {

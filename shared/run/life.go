@@ -21,13 +21,14 @@ type life struct {
 	*Run
 	turns  turns
 	result Result
+	late   bool
 }
 
 // replay takes a run from its order to its outcome, passing quickly over what its journal has.
 func replay(ctx context.Context, r *Run, watching bool) error {
 	l := &life{Run: r, turns: turns{Run: r, watching: watching}}
 	l.result.Report.Status = Succeeded
-	if err := l.end(l.live(ctx)); err != nil {
+	if err := l.end(ctx, l.live(ctx)); err != nil {
 		return err
 	}
 	return r.steps.Record(ctx, OutcomeStep, l.result)
@@ -36,22 +37,37 @@ func replay(ctx context.Context, r *Run, watching bool) error {
 // live is the whole of a run. Every call that it makes is a step.
 func (l *life) live(ctx context.Context) (err error) {
 	defer failure.Recover(ctx, &err)
+	call, err := l.awaitCall(ctx, l.turns.watching)
+	if err != nil {
+		return err
+	}
+	if call.Result != nil {
+		l.result = *call.Result
+		return nil
+	}
+	l.Order.SparesLoads = l.Order.SparesLoads || call.SparesLoads
 	if err := l.assemble(ctx); err != nil {
 		return err
 	}
+	isLarge := l.Order.Inbox == "" && RouteOf(l.Order, l.parts).IsLarge(l.inputBytes())
+	l.late = l.Order.Late || call.Late || isLarge
 	if l.Order.Resume != nil {
 		return l.resume(ctx)
 	}
 	work, err := l.plan(ctx)
 	if err != nil || work.Idle {
 		l.result.Report.Status = Skipped
+		l.result.Report.Notes = work.Notes
 		return err
 	}
-	last, err := rounds{Run: l.Run, turns: l.turns, work: work}.settle(ctx)
+	last, err := rounds{Run: l.Run, turns: l.turns, work: work, late: l.late}.settle(ctx)
 	if err != nil {
 		return err
 	}
 	l.result.Report.addRound(last)
+	if !work.Typed() {
+		l.result.Report.setFiles(last.Taken(work))
+	}
 	switch {
 	case last.Seal.Failure != "":
 		return last.Seal.Err()
@@ -90,6 +106,7 @@ func (l *life) resume(ctx context.Context) error {
 		return err
 	}
 	l.result.Report.Status = Succeeded
+	l.result.Report.Error = nil
 	return l.postSQL(ctx)
 }
 
@@ -113,7 +130,7 @@ func (l *life) plan(ctx context.Context) (pipe.Work, error) {
 	if err != nil {
 		return pipe.Work{}, err
 	}
-	return step.Do(ctx, l.steps, PlanStep, func() (pipe.Work, error) { return l.parts.Pipe.Plan(ctx, l.steps) })
+	return step.Note(ctx, l.steps, PlanStep, func() (pipe.Work, error) { return l.parts.Pipe.Plan(ctx, l.steps) })
 }
 
 // passOverEmpty follows an input with no rows. It changes nothing, but a script that has begun something ends it.
@@ -191,28 +208,45 @@ func (l *life) script(ctx context.Context, name, sql string) error {
 }
 
 // end completes the result by how the replay ended, or passes on an error that does not end the run.
-func (l *life) end(cause error) error {
+func (l *life) end(ctx context.Context, cause error) error {
 	switch {
 	case cause == nil:
 	case failure.Final(cause) && l.awaitsRights(cause):
 		return &step.Wait{For: "a right", Delay: grantDelay / 30}
 	case !failure.Final(cause) || !l.steps.MayFail():
 		return cause
+	default:
+		l.fail(cause)
 	}
-	report, err := l.completed(l.result.Report)
+	parted, err := partingOf(ctx, l.Run, l.result.Split)
 	if err != nil {
 		return err
 	}
-	report.FinishedAt = l.service.Now().UTC()
-	report.Error = nil
-	if cause != nil {
-		report.Status = Failed
-		report.Error = &Problem{Message: cause.Error()}
+	l.result.Back = parted.back
+	if len(l.result.Report.Files) == 0 {
+		l.result.Report.setFiles(parted.decided)
 	}
+	l.result.Report.noteParting(parted)
+	l.result.Report, err = l.completed(l.result.Report)
+	if err != nil {
+		return err
+	}
+	l.result.Report.FinishedAt = l.service.Now().UTC()
+	l.result.Ending, err = l.Journal.Ending()
+	return err
+}
+
+func (l *life) fail(cause error) {
+	report := &l.result.Report
+	isOfMany := l.Order.FileCount > 0 || max(len(l.Order.Files), source.CountMessages(l.Order.Files)) > 1
+	if l.Order.OneByOne && isOfMany && l.Journal.Has(PlanStep) && !report.Committed && mayBeOneFiles(cause) {
+		l.result.Split = true
+		*report = Report{Status: Skipped, Notes: []string{"its files try again in smaller runs, after: " + cause.Error()}}
+		return
+	}
+	report.Status = Failed
+	report.Error = &Problem{Message: cause.Error()}
 	if stop, isStopped := errors.AsType[*step.Stop](cause); isStopped && stop.Cancelled {
 		report.Status = Cancelled
 	}
-	l.result.Report = report
-	l.result.Ending, err = l.Journal.Ending()
-	return err
 }

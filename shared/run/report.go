@@ -1,11 +1,14 @@
 package run
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/pipe"
+	"github.com/bqsluice/sluice/shared/run/history"
 	"github.com/bqsluice/sluice/shared/sink"
+	"github.com/bqsluice/sluice/shared/source"
 )
 
 // Status is how a run stands.
@@ -29,6 +32,8 @@ type Report struct {
 	Pipeline string `json:"pipeline"`
 	Status   Status `json:"status"`
 	Rows     Counts `json:"rows"`
+	// Files are the first hundred inputs that it loaded or, if it loaded none, that it was given.
+	Files []string `json:"files"`
 	// Notes say what was decided about the input.
 	Notes []string `json:"notes"`
 	// Committed says that the write took effect, even if a later step failed.
@@ -42,6 +47,32 @@ type Report struct {
 	StartedAt   time.Time `json:"started_at"`
 	FinishedAt  time.Time `json:"finished_at,omitzero"`
 	Error       *Problem  `json:"error,omitempty"`
+	// RetryOf is the run that this one tries again.
+	RetryOf string `json:"retry_of,omitempty"`
+	// SharedWith is the run that took this one's rows, and Left the run of many files that this one's file left.
+	SharedWith string `json:"shared_with,omitempty"`
+	Left       string `json:"left,omitempty"`
+}
+
+const maxReportedFiles = 100
+
+func (r *Report) setFiles(files []source.File) {
+	r.Files = namesOf(files[:min(len(files), maxReportedFiles)])
+}
+
+// Digest is what the history keeps of a report.
+func (r Report) Digest() history.Digest {
+	digest := history.Digest{
+		Run:      r.Run,
+		Pipeline: r.Pipeline,
+		Status:   string(r.Status),
+		Started:  r.StartedAt,
+		Finished: r.FinishedAt,
+	}
+	if r.SharedWith == "" {
+		digest.Rows, digest.Rejected, digest.BytesBilled = r.Rows.Read, r.Rows.Rejected, r.BytesBilled
+	}
+	return digest
 }
 
 // Counts account for every row that was read.
@@ -72,6 +103,10 @@ type Result struct {
 	Report Report `json:"report"`
 	// Resumable says that only post_sql failed.
 	Resumable bool `json:"resumable,omitempty"`
+	// Back is the Place from which on its files go back to their inbox, or 0. Split says that they failed together,
+	// and are to try in smaller runs.
+	Back  int  `json:"back,omitempty"`
+	Split bool `json:"split,omitempty"`
 }
 
 // CountsOf gives what a seal knows of the rows.
@@ -109,8 +144,18 @@ func (r *Report) skipAs(outdated *sink.Outdated) {
 
 // withEmptyLists has JSON give [] rather than null.
 func (r Report) withEmptyLists() Report {
-	for _, list := range []*[]string{&r.Jobs, &r.Outputs, &r.Partitions, &r.Notes} {
+	for _, list := range []*[]string{&r.Jobs, &r.Outputs, &r.Partitions, &r.Notes, &r.Files} {
 		*list = append([]string{}, *list...)
 	}
 	return r
+}
+
+func (r *Report) noteParting(parted parting) {
+	if count := len(parted.alone); count > 0 {
+		const format = "%d of its inputs went to runs of their own; the first is %s"
+		r.Notes = append(r.Notes, fmt.Sprintf(format, count, parted.alone[0].Name()))
+	}
+	if parted.back > 1 {
+		r.Notes = append(r.Notes, "the files that it did not take wait for the next run")
+	}
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -33,15 +34,18 @@ type rounds struct {
 	*Run
 	turns turns
 	work  pipe.Work
+	// late says that the run takes a place in the queue only once its input has proved good.
+	late bool
 }
 
 // settle runs rounds until the shards agree with the whole input and with the destination, and gives the last.
 func (r rounds) settle(ctx context.Context) (pipe.Round, error) {
 	var earlier []pipe.Round
-	current, err := step.Do(ctx, r.steps, roundStep(1), func() (pipe.Round, error) { return r.first(ctx) })
+	current, err := step.Note(ctx, r.steps, roundStep(1), func() (pipe.Round, error) { return r.first(ctx) })
 	for err == nil && current.Seal == nil {
 		earlier = append(earlier, current)
-		current, err = r.next(ctx, earlier)
+		next := func() (pipe.Round, error) { return r.next(ctx, earlier) }
+		current, err = step.Note(ctx, r.steps, roundStep(current.Number+1), next)
 	}
 	return current, err
 }
@@ -55,20 +59,69 @@ func (r rounds) first(ctx context.Context) (pipe.Round, error) {
 }
 
 func (r rounds) next(ctx context.Context, earlier []pipe.Round) (pipe.Round, error) {
-	current := earlier[len(earlier)-1]
-	if err := r.awaitShards(ctx, current); err != nil {
+	hearing := pipe.Hearing{Work: r.work, Rounds: earlier}
+	err := r.hear(ctx, &hearing)
+	if err != nil {
 		return pipe.Round{}, err
 	}
-	if err := r.turns.await(ctx, r.turns.keys()); err != nil {
+	verdict, err := r.parts.Pipe.Judge(ctx, hearing)
+	mayCommit := verdict.Seal != nil && verdict.Seal.Failure == ""
+	if err == nil && mayCommit && r.late {
+		r.late = false
+		return r.next(ctx, earlier)
+	}
+	// Only one file of rejected rows can be stored, so it must be that of the rounds that stand.
+	if err == nil && len(verdict.Rejects.Files) > 0 {
+		err = r.Journal.Flush(ctx)
+	}
+	if err != nil {
 		return pipe.Round{}, err
 	}
-	return step.Do(ctx, r.steps, roundStep(current.Number+1), func() (pipe.Round, error) {
-		markers, err := r.markers(ctx, current)
-		if err != nil {
-			return pipe.Round{}, err
+	return r.parts.Pipe.Enact(ctx, verdict)
+}
+
+// hear gets the markers of the last round, and surveys the destination once the run has its turn.
+func (r rounds) hear(ctx context.Context, hearing *pipe.Hearing) (err error) {
+	current := hearing.Rounds[len(hearing.Rounds)-1]
+	read := func(ctx context.Context) error { return r.awaitShards(ctx, current) }
+	gather := func(ctx context.Context) (err error) {
+		hearing.Markers, err = r.markers(ctx, current)
+		return err
+	}
+	survey := func(ctx context.Context) (err error) {
+		hearing.Survey, err = r.parts.Pipe.Survey(ctx, r.work)
+		return err
+	}
+	hasTurn := r.late
+	if !hasTurn && r.isInline(current) {
+		hasTurn, err = r.turns.have(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if hasTurn && r.isInline(current) {
+		return beside(ctx, survey, read, gather)
+	}
+	err = read(ctx)
+	if err == nil && !hasTurn {
+		err = r.turns.await(ctx, r.turns.keys())
+	}
+	if err != nil {
+		return err
+	}
+	return beside(ctx, survey, gather)
+}
+
+// beside takes some steps in order, while something that needs no journal goes on. Its error does not cut them short.
+func beside(ctx context.Context, other func(context.Context) error, steps ...func(context.Context) error) (err error) {
+	ended := make(chan error)
+	go func() { ended <- other(ctx) }()
+	for _, next := range steps {
+		if err == nil {
+			err = next(ctx)
 		}
-		return r.parts.Pipe.NextRound(ctx, r.work, earlier, markers)
-	})
+	}
+	return cmp.Or(err, <-ended)
 }
 
 func (r rounds) markers(ctx context.Context, current pipe.Round) ([]pipe.Marker, error) {
@@ -83,17 +136,20 @@ func (r rounds) markers(ctx context.Context, current pipe.Round) ([]pipe.Marker,
 	})
 }
 
+func (r rounds) isInline(round pipe.Round) bool {
+	return len(round.Shards) == 1 && r.work.Assignment(round.Shards[0]).Bytes() <= inlineBytes
+}
+
 // awaitShards returns nil once every shard of a round has its marker.
 func (r rounds) awaitShards(ctx context.Context, current pipe.Round) error {
 	if r.Journal.Has(shardsStep(current.Number)) {
 		return nil
 	}
-	_, err := step.Do(ctx, r.steps, shardsStep(current.Number), func() (*pipe.Marker, error) {
-		task := r.work.Assignment(current.Shards[0])
-		if len(current.Shards) > 1 || task.Bytes() > inlineBytes {
+	_, err := step.Note(ctx, r.steps, shardsStep(current.Number), func() (*pipe.Marker, error) {
+		if !r.isInline(current) {
 			return nil, shards{r.Run}.tendLanes(ctx, current, r.turns.watching)
 		}
-		marker, err := shards{r.Run}.read(ctx, task, current)
+		marker, err := shards{r.Run}.read(ctx, r.work.Assignment(current.Shards[0]), current)
 		return &marker, err
 	})
 	return err

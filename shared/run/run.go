@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -120,9 +121,20 @@ func (r *Run) Files(ctx context.Context) ([]source.File, error) {
 	return whole.Files, err
 }
 
+// OwnFiles leaves out those that came with other runs, which only shared this one's commit.
+func (r *Run) OwnFiles(ctx context.Context) ([]source.File, error) {
+	var ended Result
+	if _, err := r.Journal.Read(OutcomeStep, &ended); err != nil {
+		return nil, err
+	}
+	all, err := r.Files(ctx)
+	hasGoneBack := func(file source.File) bool { return ended.Back > 0 && file.Place >= ended.Back }
+	return slices.DeleteFunc(own(all), hasGoneBack), err
+}
+
 // Archive is where the run's files go afterwards.
 func (r *Run) Archive() files.Archive {
-	return files.Archive{Store: r.service.Store, Root: r.service.Root, Folders: r.Order.Filled.Archive}
+	return files.Archive{Store: r.service.Store, Root: r.service.Root, Run: r.ID, Folders: r.Order.Filled.Archive}
 }
 
 // Report gives the run's report as its journal stands.
@@ -131,7 +143,9 @@ func (r *Run) Report() (Report, error) {
 	if found, err := r.Journal.Read(OutcomeStep, &ended); found || err != nil {
 		return ended.Report, err
 	}
-	return r.completed(Report{Status: Running})
+	report := Report{Status: Running}
+	report.setFiles(r.Order.Files)
+	return r.completed(report)
 }
 
 // completed adds to a report what the journal shows of the run.
@@ -146,6 +160,10 @@ func (r *Run) completed(report Report) (Report, error) {
 	report.Run = r.ID
 	report.Pipeline = r.Order.Pipeline
 	report.StartedAt = r.Started()
+	report.Left = r.Order.Left
+	if retried, isRetry := strings.CutPrefix(r.Order.Identity, order.RetryIdentity); isRetry {
+		report.RetryOf = retried
+	}
 	report.Shards = max(report.Shards, work.ShardCount())
 	report.Jobs = usage.Jobs
 	report.BytesBilled = usage.BytesBilled

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/bqsluice/sluice/shared/config"
+	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/durable/step"
 	"github.com/bqsluice/sluice/shared/failure"
@@ -24,7 +25,8 @@ import (
 // Service is what one instance has for its runs. It holds no state that a run depends on.
 type Service struct {
 	build.Builder
-	Queue queue.Queue
+	Queue   queue.Queue
+	Inboxes Inboxes
 	// Config gives the config from which new runs start.
 	Config func() *config.Config
 	Now    func() time.Time
@@ -80,6 +82,38 @@ func (s *Service) Start(ctx context.Context, request order.Request) (report Repo
 	return begun.run(ctx)
 }
 
+// Prepare stores the order of an inbox's run. Nothing wakes it, so Drive must follow.
+func (s *Service) Prepare(ctx context.Context, request order.Request) (r *Run, err error) {
+	begun := newStart(s, request)
+	err = blob.Together(ctx,
+		func(ctx context.Context) (err error) { r, err = begun.hold(ctx); return err },
+		func(ctx context.Context) error { return s.markOpen(ctx, request.ID()) })
+	return r, err
+}
+
+func (s *Service) markOpen(ctx context.Context, id string) error {
+	_, err := s.Ledger.Put(ctx, OpenFolder+id, id)
+	return err
+}
+
+// Drive is Finalize for a run that Prepare has just given. It saves the wait for a task.
+func (s *Service) Drive(ctx context.Context, r *Run) (err error) {
+	ctx, end := trace(ctx, "finalize", r.ID)
+	defer end(&err)
+	if err := r.CheckOrder(); err != nil {
+		return err
+	}
+	leave, err := s.busy.Enter(ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	for err = s.advance(ctx, r, false); errors.Is(err, step.ErrOvertaken); {
+		err = s.openAndAdvance(ctx, queue.FinalizeTask{Run: r.ID})
+	}
+	return err
+}
+
 // Finalize takes a run as far as it can go without waiting. Any number of calls may run at once. An
 // error asks the queue to call again.
 func (s *Service) Finalize(ctx context.Context, task queue.FinalizeTask) (err error) {
@@ -96,27 +130,34 @@ func (s *Service) Finalize(ctx context.Context, task queue.FinalizeTask) (err er
 	}
 	defer leave()
 	for {
-		err = s.advance(ctx, task)
+		err = s.openAndAdvance(ctx, task)
 		if !errors.Is(err, step.ErrOvertaken) {
 			return err
 		}
 	}
 }
 
-// advance replays a run once, and arranges to be called again if it must wait.
-func (s *Service) advance(ctx context.Context, task queue.FinalizeTask) error {
+func (s *Service) openAndAdvance(ctx context.Context, task queue.FinalizeTask) error {
 	r, err := s.openToWork(ctx, task.Run)
 	if r == nil || err != nil {
 		return err
 	}
+	return s.advance(ctx, r, task.Watch)
+}
+
+// advance replays a run once, and arranges to be called again if it must wait.
+func (s *Service) advance(ctx context.Context, r *Run, watching bool) (err error) {
 	if !r.Ended() {
-		err = replay(ctx, r, task.Watch)
+		err = replay(ctx, r, watching)
 	}
 	if err == nil {
 		err = conclude(ctx, r)
 	}
 	wait, isWaiting := errors.AsType[*step.Wait](err)
 	if !isWaiting {
+		return err
+	}
+	if err := r.Journal.Flush(ctx); err != nil || wait.Unwatched {
 		return err
 	}
 	var unpolled error

@@ -15,8 +15,6 @@ import (
 	"github.com/bqsluice/sluice/shared/run/queue"
 )
 
-const defaultParallelism = 10
-
 // shards runs a round's shards as tasks, in lanes. Each enqueues the next of its lane, and the last wakes the
 // finalizer.
 type shards struct{ *Run }
@@ -28,7 +26,12 @@ func markerFolder(id string, round int) string {
 // ReadMarker gives a shard's marker of a round, and reports whether it has one.
 func ReadMarker(ctx context.Context, r *Run, round, shard int) (marker pipe.Marker, found bool, err error) {
 	var inline *pipe.Marker
-	if _, err := r.Journal.Read(shardsStep(round), &inline); err != nil {
+	if r.Ended() {
+		_, err = r.Journal.Read(shardsStep(round), &inline)
+	} else {
+		_, err = r.Journal.ReadWhole(ctx, shardsStep(round), &inline)
+	}
+	if err != nil {
 		return marker, false, err
 	}
 	if inline != nil {
@@ -47,7 +50,7 @@ func CountEnded(ctx context.Context, r *Run, round pipe.Round) (ended, total int
 	return len(markers), len(round.Shards), err
 }
 
-func (s shards) lanes() int { return cmp.Or(s.Order.Filled.Parallelism, defaultParallelism) }
+func (s shards) lanes() int { return pipe.Of(s.Order.Filled).Lanes }
 
 func (s shards) assignmentName(shard int) string {
 	return fmt.Sprintf("work/%s/assignment-%d", s.ID, shard)
@@ -63,6 +66,9 @@ func isWorthAssigning(work pipe.Work) bool {
 func (s shards) assign(ctx context.Context, work pipe.Work) error {
 	if !isWorthAssigning(work) {
 		return nil
+	}
+	if err := s.Journal.Flush(ctx); err != nil {
+		return err
 	}
 	return blob.Each(ctx, work.Shards[1:], func(ctx context.Context, shard, _ int) error {
 		_, err := s.service.Ledger.Put(ctx, s.assignmentName(shard), work.Assignment(shard))
@@ -89,6 +95,9 @@ func (s shards) assignment(ctx context.Context, shard int) (task pipe.Assignment
 
 // tendLanes starts the first shard of each lane, and as the watchdog revives the lanes that have stalled.
 func (s shards) tendLanes(ctx context.Context, round pipe.Round, watching bool) error {
+	if err := s.Journal.Flush(ctx); err != nil {
+		return err
+	}
 	markers, err := s.service.Ledger.List(ctx, markerFolder(s.ID, round.Number), "", 0)
 	if err != nil || len(markers) == len(round.Shards) {
 		return err
@@ -97,6 +106,7 @@ func (s shards) tendLanes(ctx context.Context, round pipe.Round, watching bool) 
 	for _, record := range markers {
 		hasEnded[record.Name] = true
 	}
+	var tasks []queue.ShardTask
 	for lane := range min(s.lanes(), len(round.Shards)) {
 		place := lane
 		for place < len(round.Shards) && hasEnded[strconv.Itoa(round.Shards[place])] {
@@ -105,12 +115,12 @@ func (s shards) tendLanes(ctx context.Context, round pipe.Round, watching bool) 
 		if place >= len(round.Shards) || (place > lane && !watching) {
 			continue
 		}
-		task := queue.ShardTask{Run: s.ID, Round: round.Number, Shard: round.Shards[place]}
-		if err := s.service.Queue.Shard(ctx, task, watching); err != nil {
-			return err
-		}
+		tasks = append(tasks, queue.ShardTask{Run: s.ID, Round: round.Number, Shard: round.Shards[place]})
 	}
-	return &step.Wait{For: "shards"}
+	err = blob.Each(ctx, tasks, func(ctx context.Context, _ int, task queue.ShardTask) error {
+		return s.service.Queue.Shard(ctx, task, watching)
+	})
+	return cmp.Or(err, error(&step.Wait{For: "shards"}))
 }
 
 // serve answers a shard's task.

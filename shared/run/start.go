@@ -6,8 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"math"
-	"time"
 
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
@@ -18,16 +16,8 @@ import (
 	"github.com/bqsluice/sluice/shared/source/files"
 )
 
-// Folders of the ledger that list runs: all of them, newest first, and those that are not closed.
-const (
-	IndexFolder = "index/"
-	OpenFolder  = "open/"
-)
-
-// IndexName names a run's record in IndexFolder.
-func IndexName(started time.Time, id, pipeline string) string {
-	return fmt.Sprintf("%s%019d_%s_%s", IndexFolder, math.MaxInt64-started.UnixNano(), id, pipeline)
-}
+// OpenFolder lists the runs that are not closed.
+const OpenFolder = "open/"
 
 // start is one delivery of a request.
 type start struct {
@@ -45,10 +35,10 @@ func newStart(service *Service, request order.Request) start {
 }
 
 func (s start) run(ctx context.Context) (Report, error) {
-	if err := s.ensureOrder(ctx); err != nil {
-		return Report{}, err
+	r, err := s.hold(ctx)
+	if gone, isGone := errors.AsType[*expired](err); isGone {
+		return gone.report(s), nil
 	}
-	r, err := hold(s.Service, s.journal)
 	if err != nil {
 		return Report{}, err
 	}
@@ -68,35 +58,75 @@ func (s start) run(ctx context.Context) (Report, error) {
 	return r.Report()
 }
 
-// ensureOrder proposes the order unasked, since most requests are a run's first. It asks first only where proposing
-// would store a body, or look for files, again.
-func (s start) ensureOrder(ctx context.Context) (err error) {
-	if s.request.Identity != "" && s.request.NeedsPinning() {
-		_, err = s.journal.Refresh(ctx)
+// expired says that a request has had its run, which is no longer in the history.
+type expired struct{ status Status }
+
+func (*expired) Error() string {
+	return "the run is older than staging.keep_runs, so only its status is kept"
+}
+
+func (e *expired) report(s start) Report {
+	report := Report{Run: s.journal.Run, Pipeline: s.request.Pipeline, Status: e.status, Notes: []string{e.Error()}}
+	if !report.Status.OK() {
+		report.Error = &Problem{Message: e.Error()}
 	}
-	wasFirst := false
-	if err == nil && len(s.journal.Entries) == 0 {
-		wasFirst, err = s.propose(ctx)
+	return report.withEmptyLists()
+}
+
+func (s start) checkExpired(ctx context.Context) error {
+	if !s.request.IsRepeatable() {
+		return nil
 	}
-	if err == nil && !wasFirst {
-		_, err = s.journal.Refresh(ctx)
+	statuses, err := s.History.Expired(ctx, s.journal.Run)
+	if status := statuses[s.journal.Run]; status != "" {
+		return &expired{Status(status)}
 	}
 	return err
 }
 
-func (s start) propose(ctx context.Context) (wasFirst bool, err error) {
+// hold proposes the order unasked, since most requests are a run's first. It asks first only where proposing
+// would store a body, or look for files, again.
+func (s start) hold(ctx context.Context) (*Run, error) {
+	var err error
+	isKnown := len(s.journal.Entries) > 0
+	if isKnown || (s.request.Identity != "" && s.request.NeedsPinning()) {
+		_, err = s.journal.Refresh(ctx)
+	}
+	if err == nil && len(s.journal.Entries) == 0 {
+		err = s.propose(ctx)
+	}
+	if errors.Is(err, step.ErrOvertaken) {
+		_, err = s.journal.Refresh(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return hold(s.Service, s.journal)
+}
+
+func (s start) propose(ctx context.Context) error {
+	if err := s.checkExpired(ctx); err != nil {
+		return err
+	}
 	o, err := order.Prepare(s.Config(), s.journal.Run, s.request, s.Now())
-	if err == nil && o.Refusal == "" {
-		o.Files, err = s.pinInput(ctx)
+	// A body is kept even if it is refused, where no caller has it.
+	if (err == nil && o.Refusal == "") || (o.Unattended && o.Body != nil) {
+		var unpinned error
+		o.Files, unpinned = s.pinInput(ctx)
+		err = failure.Join(unpinned, err)
 	}
 	if failure.Final(err) && o.Unattended {
 		o.Refusal = cmp.Or(o.Refusal, err.Error())
 	} else if err != nil {
-		return false, err
+		return err
 	}
-	now := s.Now()
-	standing, err := s.journal.Append(ctx, startStep, now, o)
-	return standing.At.Equal(now), err
+	if err := s.journal.Note(ctx, startStep, s.Now(), o); err != nil {
+		return err
+	}
+	if o.Waits {
+		return s.journal.Append(ctx, waitsStep, s.Now(), o.Inbox)
+	}
+	return s.journal.Flush(ctx)
 }
 
 func (s start) pinInput(ctx context.Context) ([]source.File, error) {
@@ -107,53 +137,46 @@ func (s start) pinInput(ctx context.Context) ([]source.File, error) {
 	if errors.Is(err, blob.ErrNotFound) {
 		return s.request.Files, failure.Invalid("%w", err)
 	}
+	if !s.request.Batch { // Its files are in the order in which they were made.
+		pinned = files.Sorted(pinned)
+	}
 	return pinned, err
 }
 
 func (s start) storeBody(ctx context.Context, body order.Body) ([]source.File, error) {
-	uri := fmt.Sprintf("%s_bodies/%s-%s", s.Uploads(s.request.Pipeline), s.journal.Run, rand.Text())
+	folder := s.Uploads(s.request.Pipeline) + "_bodies/"
+	isPaused, err := s.Inboxes.IsPaused(ctx, s.request.Pipeline)
+	if err != nil {
+		return nil, err
+	}
+	if isPaused {
+		folder = s.Root + files.KeptFolder // A pause may outlast an upload.
+	}
+	uri := fmt.Sprintf("%s%s-%s", folder, s.journal.Run, rand.Text())
 	stored, err := s.Store.Write(ctx, uri, blob.Absent, body.Content)
 	if errors.Is(err, blob.ErrChanged) {
 		stored, err = s.Store.Stat(ctx, uri, 0) // The name is new, so a retry met its own write.
 	}
-	return []source.File{{Object: stored, Label: order.BodyLabel, Body: body.Format}}, err
+	file := source.File{Object: stored, Label: order.BodyLabel, Body: body.Format}
+	if body.Message != nil {
+		message := *body.Message
+		message.Offset, message.Size = 0, stored.Size
+		file.Messages = []source.Message{message}
+	}
+	return []source.File{file}, err
 }
 
 func (s start) launch(ctx context.Context, r *Run) error {
-	names := []string{OpenFolder + r.ID, IndexName(r.Started(), r.ID, r.Order.Pipeline)}
-	err := blob.Each(ctx, names, func(ctx context.Context, _ int, name string) error {
-		_, err := s.Ledger.Put(ctx, name, r.ID)
-		return err
-	})
-	if err != nil {
+	if err := s.markOpen(ctx, r.ID); err != nil {
 		return err
 	}
 	// What is wrong with the run is for its finalizer to report.
-	err = drawFirstTicket(ctx, r)
-	if err != nil && !failure.Final(err) {
+	err := takePlace(ctx, r)
+	switch {
+	case err != nil && !failure.Final(err):
 		return err
+	case r.Journal.Has(waitsStep):
+		return r.remindInbox(ctx)
 	}
 	return s.Queue.Wake(ctx, r.ID, "start", 0)
-}
-
-// drawFirstTicket comes at the start, so that runs commit in the order in which they arrived. The
-// finalizer may be at work already, and would draw it only after later runs had theirs, so this goes on until one is
-// recorded.
-func drawFirstTicket(ctx context.Context, r *Run) error {
-	if r.Order.Refusal != "" || r.Order.Resume != nil {
-		return nil
-	}
-	if err := r.CheckOrder(); err != nil {
-		return err
-	}
-	if _, err := r.Build(ctx); err != nil {
-		return nil // The finalizer will meet the same error.
-	}
-	for !r.Ended() {
-		_, err := turns{Run: r}.firstTicket(ctx)
-		if !errors.Is(err, step.ErrOvertaken) {
-			return err
-		}
-	}
-	return nil
 }

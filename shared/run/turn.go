@@ -26,7 +26,7 @@ func (t turns) keys() []string {
 }
 
 func (t turns) ticket(ctx context.Context, key string) (int64, error) {
-	return step.Do(ctx, t.steps, ledger.TicketStep+key, func() (int64, error) {
+	return step.Note(ctx, t.steps, ledger.TicketStep+key, func() (int64, error) {
 		return t.service.Ledger.Turns(key).Take(ctx, t.ID)
 	})
 }
@@ -50,17 +50,39 @@ func (t turns) await(ctx context.Context, keys []string) error {
 	return nil
 }
 
-func (t turns) awaitOne(ctx context.Context, key string) error {
+// have reports whether the run has all its turns without waiting.
+func (t turns) have(ctx context.Context) (bool, error) {
+	for _, key := range t.keys() {
+		if ahead, err := t.ahead(ctx, key); ahead != "" || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// ahead gives the run that this one waits for, or notes that it has the turn.
+func (t turns) ahead(ctx context.Context, key string) (string, error) {
 	ticket, err := t.ticket(ctx, key)
 	if err != nil || t.Journal.Has(ledger.TurnStep+key) {
-		return err
+		return "", err
 	}
 	ahead, err := t.service.Ledger.Turns(key).Ahead(ctx, ticket)
-	if err != nil {
-		return err
+	if ahead == t.ID && err == nil {
+		// An earlier ticket of its own is void once this one is stored.
+		if err = t.Journal.Flush(ctx); err == nil {
+			ahead, err = t.service.Ledger.Turns(key).Ahead(ctx, ticket)
+		}
 	}
-	if ahead == "" {
-		return step.Mark(ctx, t.steps, ledger.TurnStep+key)
+	if ahead != "" || err != nil {
+		return ahead, err
+	}
+	return "", step.Mark(ctx, t.steps, ledger.TurnStep+key)
+}
+
+func (t turns) awaitOne(ctx context.Context, key string) error {
+	ahead, err := t.ahead(ctx, key)
+	if ahead == "" || err != nil {
+		return err
 	}
 	err = step.Mark(ctx, t.steps, ledger.WaitingStep+key)
 	if err == nil {

@@ -25,7 +25,7 @@ func (n newest) Plan(ctx context.Context, planning source.Planning) (source.Plan
 	if err != nil || len(all) == 0 {
 		return source.Plan{Idle: true}, err
 	}
-	return n.Probe(ctx, all[len(all)-1:], planning, false)
+	return n.Probe(ctx, all[len(all)-1:], planning)
 }
 
 func TestTheManualsSourceWorks(t *testing.T) {

@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"slices"
 
@@ -29,6 +28,14 @@ type File struct {
 	Keys []FolderKey `json:"keys,omitempty"`
 	// Moved, if set, is where its bytes are now.
 	Moved *blob.Object `json:"moved,omitempty"`
+	// Messages, if set, are the spans of the object that make the file.
+	Messages []Message `json:"messages,omitempty"`
+
+	// These are for a file that shares a run: its place among those that waited, counted from 1; the captures that
+	// differ from file to file; and its own run, if it has one.
+	Place  int               `json:"place,omitempty"`
+	Params map[string]string `json:"params,omitempty"`
+	Run    string            `json:"run,omitempty"`
 
 	// local is set for a file that is in no bucket.
 	local *input.File
@@ -49,13 +56,15 @@ func Local(bytes input.File) File {
 func (f File) Current() blob.Object { return *cmp.Or(f.Moved, &f.Object) }
 
 // Name is what messages call the file.
-func (f File) Name() string { return cmp.Or(f.Label, f.URI) }
+func (f File) Name() string {
+	if len(f.Messages) == 1 {
+		return f.Messages[0].Name()
+	}
+	return cmp.Or(f.Label, f.URI)
+}
 
 // Address is the same for every version of the file, so a corrected file is known by it.
 func (f File) Address() string { return cmp.Or(f.Origin, f.URI) }
-
-// ID names the file's generation. It is the same however often that is announced.
-func (f File) ID() string { return fmt.Sprintf("%s#%d", f.URI, f.Generation) }
 
 // Unpinned reports whether the file's generation, size or checksum is still to be asked for.
 func (f File) Unpinned() bool { return f.Generation == 0 || f.Size == blob.UnknownSize }
@@ -64,6 +73,9 @@ func (f File) Unpinned() bool { return f.Generation == 0 || f.Size == blob.Unkno
 func (f File) Bytes(store *blob.Store) input.File {
 	if f.local != nil {
 		return *f.local
+	}
+	if f.IsHeldWhole() {
+		return f.heldWhole(store)
 	}
 	open := func(ctx context.Context, offset, length int64) (io.ReadCloser, error) {
 		return store.Range(ctx, f.Current(), offset, length)

@@ -33,7 +33,9 @@ type Plan struct {
 	Apart bool `json:"apart,omitempty"`
 	// Idle says that earlier runs have left this one nothing to do.
 	Idle bool `json:"idle,omitempty"`
-	// Alone are the files of a batch that could not be opened. Each gets a run of its own.
+	// Notes say which files were left out, and why.
+	Notes []string `json:"notes,omitempty"`
+	// Alone are the files of a batch that could not be opened, in a plan of format 1. Each gets a run of its own.
 	Alone []File `json:"alone,omitempty"`
 
 	// Incremental says that the destination holds rows of the source which this run does not read.

@@ -5,11 +5,13 @@ package source
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/durable/step"
+	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/sql/table"
 )
@@ -21,8 +23,8 @@ type Source interface {
 	Plan(ctx context.Context, planning Planning) (Plan, error)
 	// Open reads one part.
 	Open(ctx context.Context, request Request) (input.Reader, error)
-	// Loaded tells which of the files an earlier run has already put in a table.
-	Loaded(ctx context.Context, into *table.Info, files []File) ([]bool, error)
+	// Loaded tells, for each file, what earlier runs have put in a table.
+	Loaded(ctx context.Context, into TableLook, files []File) ([]Prior, error)
 	// Checkpoint stores what keeps later runs from repeating this one. The run still has its turns.
 	Checkpoint(ctx context.Context, taken Taken) error
 	// Release removes what the source made under its Turns, before they pass on.
@@ -39,11 +41,43 @@ type Traits struct {
 	ReadsTables bool
 }
 
+// TableLook gives the destination as it is now, or nil if there is no such table.
+type TableLook func() (*table.Info, error)
+
+// Prior is an earlier load under a file's name. Its zero value says that there is none to heed.
+type Prior struct {
+	Run string
+	// Newer says that it was of a later version. Differs says that it was of another, which this one would double.
+	Newer, Differs bool
+}
+
+// Note says why a file is passed over.
+func (p Prior) Note(file File) string {
+	if p.Newer {
+		return fmt.Sprintf("a later version of %s was loaded by run %s", file.Name(), p.Run)
+	}
+	return fmt.Sprintf("%s was loaded by run %s", file.Name(), p.Run)
+}
+
+// Refusal is the error for a file that Differs.
+func (p Prior) Refusal(file File) error {
+	return failure.New("%s was appended by run %s, and now has other content, so appending it could double rows. "+
+		"Set to.resent to append if each version holds new rows, or to replace if a new version corrects the old",
+		file.Name(), p.Run)
+}
+
+// Looker is a Source whose plan may leave an input with no Layout, and one part, for its shard to look at.
+type Looker interface {
+	// Fetch gets a file which IsHeldWhole before it is needed.
+	Fetch(ctx context.Context, file File)
+	// Look plans one file. It gives a *rows.Bad if all of the file is one bad row.
+	Look(ctx context.Context, file File, reading infer.Reading) (Plan, error)
+}
+
 // Planning is what a source may use to make its plan.
 type Planning struct {
 	Steps *step.Runner
-	// Table gives the destination as it is now, or nil if there is no such table.
-	Table func() (*table.Info, error)
+	Table TableLook
 	// PartSize is about how many bytes a part should hold.
 	PartSize int64
 	// InOrder says that one shard will read everything, so that cutting a file gains nothing.
@@ -109,8 +143,8 @@ type Defaults struct{}
 func (Defaults) Traits() Traits { return Traits{} }
 
 // Loaded knows of no file.
-func (Defaults) Loaded(_ context.Context, _ *table.Info, files []File) ([]bool, error) {
-	return make([]bool, len(files)), nil
+func (Defaults) Loaded(_ context.Context, _ TableLook, files []File) ([]Prior, error) {
+	return make([]Prior, len(files)), nil
 }
 
 // Checkpoint stores nothing.

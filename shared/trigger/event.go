@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/gcp/topics"
 	"github.com/bqsluice/sluice/shared/run/order"
+	"github.com/bqsluice/sluice/shared/source"
 )
 
 const (
@@ -57,9 +59,10 @@ func onObject(ctx context.Context, engine *engine.Engine, kind config.Kind, e ev
 		Generation json.Number `json:"generation"`
 		Size       json.Number `json:"size"`
 		CRC        []byte      `json:"crc32c"`
+		Created    time.Time   `json:"timeCreated"`
 	}
 	err := json.Unmarshal(e.Data(), &data)
-	object := blob.Object{URI: "gs://" + data.Bucket + "/" + data.Name}
+	object := blob.Object{URI: "gs://" + data.Bucket + "/" + data.Name, Created: data.Created}
 	if err == nil {
 		object.Generation, err = data.Generation.Int64()
 	}
@@ -74,37 +77,62 @@ func onObject(ctx context.Context, engine *engine.Engine, kind config.Kind, e ev
 	return engine.Arrived(ctx, kind, object)
 }
 
+// published is a Pub/Sub message, and the topic that it came from.
+type published struct {
+	Data       []byte            `json:"data"`
+	Attributes map[string]string `json:"attributes"`
+	ID         string            `json:"messageId"`
+	Time       time.Time         `json:"publishTime"`
+	topic      string
+}
+
 func onMessage(ctx context.Context, engine *engine.Engine, kind config.Kind, e event.Event) error {
 	var data struct {
-		Message struct {
-			Data       []byte            `json:"data"`
-			Attributes map[string]string `json:"attributes"`
-			ID         string            `json:"messageId"`
-		} `json:"message"`
+		Message published `json:"message"`
 	}
 	if json.Unmarshal(e.Data(), &data) != nil {
 		return failure.Invalid("its data is not a Pub/Sub message")
 	}
 	m, c := data.Message, engine.Config()
+	m.ID, m.topic = cmp.Or(m.ID, e.ID()), e.Source()
 	var errs []error
 	for _, name := range c.Names() {
-		pipeline := c.Pipelines[name]
-		if pipeline.Kind != kind || !isTopic(e.Source(), pipeline.Trigger.Topic) {
-			continue
+		switch pipeline := c.Pipelines[name]; {
+		case pipeline.Kind != kind || !isTopic(m.topic, pipeline.Trigger.Topic):
+		case pipeline.Trigger.Message == config.MessageData:
+			errs = append(errs, engine.Received(ctx, name, m.described(), m.Data))
+		default:
+			_, err := engine.Start(ctx, m.request(engine, name, pipeline))
+			errs = append(errs, err)
 		}
-		// Sluice's own messages keep their ID when they are published twice.
-		identity := "message " + e.Source() + " " + cmp.Or(m.Attributes[topics.IDAttribute], m.ID, e.ID())
-		request := order.Request{Pipeline: name, Identity: identity, Unattended: true}
-		if strings.HasPrefix(m.Attributes["ce-type"], "sluice.run.") && pipeline.Kind != config.KindWrite {
-			m.Data = nil // another pipeline's notification is only a signal to start
-		}
-		if err := decode(engine, pipeline, m.Data, &request); err != nil {
-			request = order.Request{Pipeline: name, Identity: identity, Unattended: true, Refusal: "the message: " + err.Error()}
-		}
-		_, err := engine.Start(ctx, request)
-		errs = append(errs, err)
 	}
 	return failure.Join(errs...)
+}
+
+// described gives Sluice's own messages the ID that they keep when they are published twice.
+func (m published) described() source.Message {
+	own := m.Attributes[topics.IDAttribute]
+	return source.Message{ID: cmp.Or(own, m.ID), Published: m.Time, Repeatable: own != ""}
+}
+
+// request reads the message as Sluice's envelope. Any other is kept with its failed run.
+func (m published) request(engine *engine.Engine, name string, pipeline config.Pipeline) order.Request {
+	message := m.described()
+	plain := order.Request{Pipeline: name, Identity: "message " + m.topic + " " + message.ID, Unattended: true}
+	if strings.HasPrefix(m.Attributes["ce-type"], "sluice.run.") && pipeline.Kind != config.KindWrite {
+		return plain // Another pipeline's notification is only a signal to start.
+	}
+	request := plain
+	err := decode(engine, pipeline, m.Data, &request)
+	if err == nil {
+		return request
+	}
+	plain.Refusal = "the message: " + err.Error()
+	if !pipeline.FindsOwnInput() {
+		plain.Refusal += ". It is kept. If its body is the rows themselves, set trigger.message: data and retry this run"
+		plain.Body = &order.Body{Format: source.MessageBody, Content: m.Data, Message: &message}
+	}
+	return plain
 }
 
 func isTopic(source, topic string) bool {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"strings"
@@ -29,7 +30,7 @@ const (
 	// UnknownSize marks an Object whose size and checksum are still to be asked for.
 	UnknownSize = -1
 	// Parallel is how many small calls are made at once.
-	Parallel = 16
+	Parallel = 64
 )
 
 // Object is one generation of an object.
@@ -40,6 +41,9 @@ type Object struct {
 	CRC        uint32    `json:"crc32c"`
 	Created    time.Time `json:"-"`
 }
+
+// ID names the generation. It is the same however often that is announced.
+func (o Object) ID() string { return fmt.Sprintf("%s#%d", o.URI, o.Generation) }
 
 // Upload is an object on its way. It exists only once Finish has succeeded; cancel its context to give it up.
 type Upload interface {
@@ -61,13 +65,16 @@ type Driver interface {
 	Write(ctx context.Context, uri string, replaces int64, content []byte) (Object, error)
 	Upload(ctx context.Context, uri string, replaces int64) Upload
 	Copy(ctx context.Context, object Object, uri string, replaces int64) error
-	// Remove deletes an object if its name still holds that generation.
+	// Remove deletes an object if its name still holds that generation, or whichever it holds if that is 0.
 	Remove(ctx context.Context, object Object) error
 	Close() error
 }
 
 // Store adds to a Driver what can be done with any.
-type Store struct{ Driver }
+type Store struct {
+	Driver
+	cache cache
+}
 
 // Missing is a Driver's error for an object that is not there.
 func Missing(uri string) error {
@@ -128,6 +135,11 @@ func Each[T any](ctx context.Context, items []T, call func(ctx context.Context, 
 		group.Go(func() error { return call(ctx, i, item) })
 	}
 	return group.Wait()
+}
+
+// Together makes some calls at once, and stops at the first error.
+func Together(ctx context.Context, calls ...func(context.Context) error) error {
+	return Each(ctx, calls, func(ctx context.Context, _ int, call func(context.Context) error) error { return call(ctx) })
 }
 
 // Split gives the bucket and the name of a gs:// URI.

@@ -13,7 +13,7 @@ import (
 )
 
 // Memory gives an empty store that lasts as long as the process.
-func Memory() *Store { return &Store{&memory{objects: map[string]held{}}} }
+func Memory() *Store { return &Store{Driver: &memory{objects: map[string]held{}}} }
 
 type memory struct {
 	mu             sync.Mutex
@@ -109,7 +109,7 @@ func (m *memory) Copy(ctx context.Context, object Object, uri string, replaces i
 func (m *memory) Remove(_ context.Context, object Object) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.objects[object.URI].Generation == object.Generation {
+	if object.Generation == 0 || m.objects[object.URI].Generation == object.Generation {
 		delete(m.objects, object.URI)
 	}
 	return nil

@@ -57,10 +57,11 @@ func (a attempt) decide(ctx context.Context, job bq.Job) (bq.Job, error) {
 		err := a.Client.Locate(ctx, &job)
 		return job, err
 	}
-	if a.effect == Harmless {
-		return step.Do(ctx, a.Steps, jobPrefix+a.name, complete)
+	name := jobPrefix + a.name
+	if a.effect != Harmless {
+		name = a.Steps.Bind(name)
 	}
-	return step.Decide(ctx, a.Steps, jobPrefix+a.name, complete)
+	return step.Choose(ctx, a.Steps, name, complete)
 }
 
 func (a attempt) run(ctx context.Context, job bq.Job) (result bq.Result, err error) {

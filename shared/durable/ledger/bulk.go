@@ -41,8 +41,21 @@ func (j *Journal) ReadWhole(ctx context.Context, step string, into any) (bool, e
 	if entry.Whole == "" {
 		return j.Read(step, into)
 	}
-	err := j.ledger.Need(ctx, entry.Whole, into)
-	return err == nil, err
+	found, err := j.ledger.Recall(ctx, entry.Whole, into)
+	if err == nil && !found {
+		err = j.ledger.justRemoved(entry.Whole)
+	}
+	return found, err
+}
+
+func (j *Journal) dropWholes(ctx context.Context, entries []Entry) error {
+	var names []string
+	for _, entry := range entries {
+		if entry.Whole != "" {
+			names = append(names, entry.Whole)
+		}
+	}
+	return j.ledger.removeEach(ctx, "", names)
 }
 
 // HasBulk reports whether any entry is only a brief.
@@ -65,5 +78,15 @@ func (j *Journal) DropBulk(ctx context.Context, keep ...string) error {
 		return err
 	}
 	isKept := func(record Record) bool { return kept[bulkFolder(j.Run)+record.Name] }
-	return j.ledger.delete(ctx, slices.DeleteFunc(records, isKept))
+	return j.ledger.Delete(ctx, slices.DeleteFunc(records, isKept)...)
+}
+
+// RemoveRun removes all of a run's records. Its result goes last, since a journal without one would hold its turn.
+func (l *Ledger) RemoveRun(ctx context.Context, run string) error {
+	for _, prefix := range []string{bulkFolder(run), RunFolder(run) + "journal/", RunFolder(run)} {
+		if err := l.Remove(ctx, prefix); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -1,12 +1,19 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/bqsluice/sluice/shared/durable/blob"
 )
+
+// ErrOvertaken says that another writer is ahead. Reading again catches up with it.
+var ErrOvertaken = errors.New("another copy of the run is ahead")
 
 // Entry is one thing that a run decided or learned.
 type Entry struct {
@@ -17,12 +24,36 @@ type Entry struct {
 	Whole string `json:"whole,omitempty"`
 }
 
-// Journal is one process's view of a run's numbered entries. Only one writer can add the next entry,
+// page is one numbered record of a journal: an entry, and those that were noted before it.
+type page struct {
+	Entry
+	Before []Entry `json:"before,omitempty"`
+	// Packed says that this first page has all the entries, and that the others are removed.
+	Packed bool `json:"packed,omitempty"`
+}
+
+func pageOf(entries []Entry) page {
+	last := len(entries) - 1
+	return page{Entry: entries[last], Before: entries[:last]}
+}
+
+func (p page) entries() []Entry { return append(slices.Clip(p.Before), p.Entry) }
+
+// stored is the part of a journal that is known to be in the ledger.
+type stored struct {
+	entries []Entry
+	pages   int
+	packed  bool
+}
+
+// Journal is one process's view of a run's numbered entries. Only one writer can add the next page,
 // and only a writer that has seen all before it, so every copy of a run agrees on its history.
 // A Journal that no Ledger made is kept in memory alone.
 type Journal struct {
-	Run     string
+	Run string
+	// Entries end with those that are only noted.
 	Entries []Entry
+	stored  stored
 	ledger  *Ledger
 }
 
@@ -36,66 +67,176 @@ func (l *Ledger) Journal(ctx context.Context, run string) (*Journal, error) {
 // KnownJournal gives the entries that this process has seen, without asking for more.
 func (l *Ledger) KnownJournal(run string) *Journal {
 	known, _ := l.journals.Get(run)
-	return &Journal{Run: run, Entries: slices.Clip(known), ledger: l}
+	return &Journal{Run: run, Entries: known.entries, stored: known, ledger: l}
 }
 
 // RunFolder holds a run's records.
 func RunFolder(run string) string { return "runs/" + run + "/" }
 
-func (j *Journal) next() string {
-	return fmt.Sprintf("%sjournal/%d", RunFolder(j.Run), len(j.Entries))
+func (j *Journal) pageName(number int) string {
+	return fmt.Sprintf("%sjournal/%d", RunFolder(j.Run), number)
 }
 
-func (j *Journal) add(entry Entry) {
-	j.Entries = append(slices.Clip(j.Entries), entry)
-	if known, _ := j.ledger.journals.Peek(j.Run); len(known) < len(j.Entries) {
-		j.ledger.journals.Add(j.Run, j.Entries)
+// adopt drops what is only noted, since it was worked out from an earlier state.
+func (j *Journal) adopt(now stored) {
+	now.entries = slices.Clip(now.entries)
+	j.stored = now
+	j.Entries = now.entries
+	if known, _ := j.ledger.journals.Peek(j.Run); len(known.entries) <= len(now.entries) {
+		j.ledger.journals.Add(j.Run, now)
 	}
 }
 
-// Refresh reads the entries that others have added, and gives them.
+func (j *Journal) add(next page) {
+	j.adopt(stored{slices.Concat(j.stored.entries, next.entries()), j.stored.pages + 1, next.Packed})
+}
+
+func (j *Journal) noted() []Entry { return j.Entries[len(j.stored.entries):] }
+
+// Refresh reads the entries that others have added, and gives them. It gives ErrOvertaken if they took the place of
+// noted ones.
 func (j *Journal) Refresh(ctx context.Context) ([]Entry, error) {
 	if j.ledger == nil {
 		return nil, nil
 	}
-	before := len(j.Entries)
-	if known, _ := j.ledger.journals.Peek(j.Run); len(known) > before {
-		j.Entries = slices.Clip(known)
+	before, hadNotes := len(j.stored.entries), len(j.noted()) > 0
+	if known, _ := j.ledger.journals.Peek(j.Run); len(known.entries) > before {
+		j.adopt(known)
 	}
-	for {
-		var entry Entry
-		if found, err := j.ledger.Get(ctx, j.next(), &entry); !found {
-			return j.Entries[before:], err
-		}
-		j.add(entry)
+	err := j.readOn(ctx)
+	added := j.stored.entries[min(before, len(j.stored.entries)):]
+	if err == nil && hadNotes && len(added) > 0 {
+		err = ErrOvertaken
 	}
+	return added, err
 }
 
-// Append proposes the next entry, and gives the one that took the place.
-func (j *Journal) Append(ctx context.Context, step string, at time.Time, value any) (Entry, error) {
+func (j *Journal) readOn(ctx context.Context) error {
+	for !j.stored.packed {
+		var next page
+		found, err := j.ledger.Get(ctx, j.pageName(j.stored.pages), &next)
+		if err != nil {
+			return err
+		}
+		if !found {
+			break
+		}
+		j.add(next)
+		if next.Packed {
+			return nil
+		}
+	}
+	_, err := j.checkPacked(ctx)
+	return err
+}
+
+// checkPacked reports whether the pages that follow the known ones were removed, and so only seem to be free.
+// That takes a call only where the last entry is old enough for it.
+func (j *Journal) checkPacked(ctx context.Context) (bool, error) {
+	entries := j.stored.entries
+	if len(entries) == 0 || !j.ledger.mayBeTidied(entries[len(entries)-1].At) {
+		return false, nil
+	}
+	var first page
+	found, err := j.ledger.Get(ctx, j.pageName(0), &first)
+	if err != nil || (found && !first.Packed) {
+		return false, err
+	}
+	j.ledger.journals.Remove(j.Run)
+	j.adopt(stored{})
+	if found {
+		j.add(first)
+	}
+	return true, nil
+}
+
+// Note adds an entry that is stored only with the next one. Until then nothing that others can see may depend on it.
+func (j *Journal) Note(ctx context.Context, step string, at time.Time, value any) error {
 	held, whole, err := j.setAside(ctx, value)
 	if err != nil {
-		return Entry{}, err
+		return err
 	}
 	encoded, err := json.Marshal(held)
 	if err != nil {
-		return Entry{}, fmt.Errorf("encoding step %s: %w", step, err)
+		return fmt.Errorf("encoding step %s: %w", step, err)
 	}
-	entry := Entry{Step: step, At: at.UTC(), Value: encoded, Whole: whole}
-	if j.ledger == nil {
-		j.Entries = append(j.Entries, entry)
-		return entry, nil
+	j.Entries = append(slices.Clip(j.Entries), Entry{Step: step, At: at.UTC(), Value: encoded, Whole: whole})
+	return nil
+}
+
+// Flush stores the noted entries. It gives ErrOvertaken if others took their place.
+func (j *Journal) Flush(ctx context.Context) error {
+	if j.ledger == nil || len(j.noted()) == 0 {
+		return nil
 	}
-	standing, err := Settle(ctx, j.ledger, j.next(), entry)
+	proposed := j.noted()
+	j.Entries = j.stored.entries
+	if j.stored.packed {
+		return ErrOvertaken
+	}
+	standing, err := Settle(ctx, j.ledger, j.pageName(j.stored.pages), pageOf(proposed))
 	if err != nil {
-		return Entry{}, err
+		return err
 	}
-	j.add(standing)
-	if whole != "" && standing.Whole != whole {
-		// The run may be cleaned up already, so the loser clears its own record away.
-		err = j.ledger.Remove(ctx, whole)
+	isPacked, err := j.checkPacked(ctx)
+	if err != nil {
+		return err
 	}
-	return standing, err
+	if !isPacked {
+		j.add(standing)
+	}
+	if !isPacked && slices.EqualFunc(proposed, standing.entries(), Entry.isSame) {
+		return nil
+	}
+	// The run may be cleaned up already, so the loser clears its own records away.
+	if err := j.dropWholes(ctx, proposed); err != nil {
+		return err
+	}
+	return ErrOvertaken
+}
+
+func (e Entry) isSame(other Entry) bool {
+	return e.Step == other.Step && e.Whole == other.Whole && bytes.Equal(e.Value, other.Value)
+}
+
+// Append stores the next entry. It gives ErrOvertaken if another took the place.
+func (j *Journal) Append(ctx context.Context, step string, at time.Time, value any) error {
+	if err := j.Note(ctx, step, at, value); err != nil {
+		return err
+	}
+	return j.Flush(ctx)
+}
+
+// Pack puts all the entries in the first page, and removes the run's other records but its result. The last entry
+// must be final, and Grace old.
+func (j *Journal) Pack(ctx context.Context) error {
+	records, err := j.ledger.List(ctx, RunFolder(j.Run), "", 0)
+	if err != nil {
+		return err
+	}
+	var spare []Record
+	for _, record := range records {
+		switch name := RunFolder(j.Run) + record.Name; {
+		case name == j.pageName(0) && !j.stored.packed:
+			err = j.packInto(ctx, record.Object)
+		case name != j.pageName(0) && name != ResultName(j.Run):
+			spare = append(spare, record)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return j.ledger.Delete(ctx, spare...)
+}
+
+func (j *Journal) packInto(ctx context.Context, first blob.Object) error {
+	whole := pageOf(j.Entries)
+	whole.Packed = true
+	content, err := seal(j.pageName(0), whole)
+	if err == nil {
+		_, err = j.ledger.store.Write(ctx, first.URI, first.Generation, content)
+	}
+	return err
 }
 
 // Find gives the entry of a step.
@@ -122,4 +263,9 @@ func (j *Journal) Read(step string, into any) (bool, error) {
 		return false, fmt.Errorf("reading step %s of run %s: %w", step, j.Run, err)
 	}
 	return true, nil
+}
+
+// HasJournal reports whether a run has started.
+func (l *Ledger) HasJournal(ctx context.Context, run string) (bool, error) {
+	return l.Get(ctx, (&Journal{Run: run}).pageName(0), &struct{}{})
 }

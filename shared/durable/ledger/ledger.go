@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -18,17 +19,28 @@ import (
 
 // Ledger is the records under one folder. One that is out of reach is never a run's failure, so no error is final.
 type Ledger struct {
+	// Now is the clock by which records age.
+	Now   func() time.Time
+	Sizes Sizes
+
 	store    *blob.Store
 	root     string
-	journals *lru.Cache[string, []Entry]
+	journals *lru.Cache[string, stored]
 }
 
 // New opens the ledger under a gs:// folder.
 func New(store *blob.Store, root string) *Ledger {
 	const cachedJournals = 64
-	journals, _ := lru.New[string, []Entry](cachedJournals) // only a size below one fails
-	return &Ledger{store: store, root: root, journals: journals}
+	journals, _ := lru.New[string, stored](cachedJournals) // only a size below one fails
+	sizes := Sizes{Root: 32 << 10, Leaf: 128 << 10, Branches: 200}
+	return &Ledger{Now: time.Now, Sizes: sizes, store: store, root: root, journals: journals}
 }
+
+// Grace is how long after a run has closed its numbered records stay. A number that seems free is therefore checked
+// only by a process whose knowledge is older than half of this, which leaves the other half for clocks that differ.
+const Grace = 2 * time.Hour
+
+func (l *Ledger) mayBeTidied(since time.Time) bool { return l.Now().Sub(since) > Grace/2 }
 
 // Key gives a short name that stands for these parts, and is safe in any ID.
 func Key(parts ...any) string {
@@ -46,9 +58,12 @@ func (l *Ledger) Put(ctx context.Context, name string, value any) (bool, error) 
 	if err != nil {
 		return false, err
 	}
-	_, err = l.store.Write(ctx, l.root+name, blob.Absent, content)
+	object, err := l.store.Write(ctx, l.root+name, blob.Absent, content)
 	if errors.Is(err, blob.ErrChanged) {
 		return false, nil
+	}
+	if err == nil {
+		l.store.Keep(object, content)
 	}
 	return err == nil, failure.Passing(err)
 }
@@ -57,6 +72,21 @@ func (l *Ledger) Put(ctx context.Context, name string, value any) (bool, error) 
 // an error worth retrying: a newer build may be taking over.
 func (l *Ledger) Get(ctx context.Context, name string, into any) (bool, error) {
 	content, err := l.store.Read(ctx, l.root+name)
+	return l.decode(name, content, err, into)
+}
+
+// Recall is Get for a record that may come from memory, since no other ever takes its name.
+func (l *Ledger) Recall(ctx context.Context, name string, into any) (bool, error) {
+	return l.Read(ctx, Record{Object: blob.Object{URI: l.root + name}}, into)
+}
+
+// Read is Get for a record that was listed.
+func (l *Ledger) Read(ctx context.Context, record Record, into any) (bool, error) {
+	content, err := l.store.Recall(ctx, record.Object)
+	return l.decode(strings.TrimPrefix(record.URI, l.root), content, err, into)
+}
+
+func (l *Ledger) decode(name string, content []byte, err error, into any) (bool, error) {
 	if errors.Is(err, blob.ErrNotFound) {
 		return false, nil
 	}
@@ -73,9 +103,13 @@ func (l *Ledger) Get(ctx context.Context, name string, into any) (bool, error) {
 func (l *Ledger) Need(ctx context.Context, name string, into any) error {
 	found, err := l.Get(ctx, name, into)
 	if err == nil && !found {
-		return fmt.Errorf("%s%s has just been removed", l.root, name)
+		return l.justRemoved(name)
 	}
 	return err
+}
+
+func (l *Ledger) justRemoved(name string) error {
+	return fmt.Errorf("%s%s has just been removed", l.root, name)
 }
 
 // Settle proposes a record, and gives the one that stands.
@@ -110,10 +144,19 @@ func (l *Ledger) Remove(ctx context.Context, prefix string) error {
 	return l.store.DeleteUnder(ctx, l.root+prefix)
 }
 
-func (l *Ledger) delete(ctx context.Context, records []Record) error {
+func (l *Ledger) removeEach(ctx context.Context, folder string, names []string) error {
+	records := make([]Record, len(names))
+	for i, name := range names {
+		records[i].URI = l.root + folder + name
+	}
+	return l.Delete(ctx, records...)
+}
+
+// Delete removes listed records, and spares any that have taken their names.
+func (l *Ledger) Delete(ctx context.Context, records ...Record) error {
 	objects := make([]blob.Object, len(records))
 	for i, record := range records {
 		objects[i] = record.Object
 	}
-	return l.store.Delete(ctx, objects...)
+	return failure.Passing(l.store.Delete(ctx, objects...))
 }

@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -19,6 +20,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func check(err error) { must(0, err) }
+
 // instances gives two processes' views of one ledger.
 func instances() (a, b *ledger.Ledger, store *blob.Store) {
 	store = blob.Memory()
@@ -33,7 +36,10 @@ func TestTwinsAgreeOnOneJournal(t *testing.T) {
 		twins.Go(func() {
 			journal := ledger.New(store, "gs://b/").KnownJournal("r")
 			for range 20 {
-				histories[twin] += string(must(journal.Append(t.Context(), "step", time.Now(), twin)).Value)
+				_ = journal.Append(t.Context(), "step", time.Now(), twin) // A loser adopts what stands.
+			}
+			for _, entry := range journal.Entries {
+				histories[twin] += string(entry.Value)
 			}
 		})
 	}
@@ -62,9 +68,11 @@ func TestAJournalHoldsOnlyTheBriefOfALargeValue(t *testing.T) {
 	a, b, store := instances()
 	ctx := t.Context()
 	journal, twin := a.KnownJournal("r"), b.KnownJournal("r")
-	must(journal.Append(ctx, "files", time.Now(), make(list, 100)))
-	must(twin.Append(ctx, "files", time.Now(), make(list, 200)))
-	must(twin.Append(ctx, "plan", time.Now(), make(list, 300)))
+	check(journal.Append(ctx, "files", time.Now(), make(list, 100)))
+	if err := twin.Append(ctx, "files", time.Now(), make(list, 200)); !errors.Is(err, ledger.ErrOvertaken) {
+		t.Fatalf("the twin got %v", err)
+	}
+	check(twin.Append(ctx, "plan", time.Now(), make(list, 300)))
 	var brief, whole list
 	must(twin.Read("files", &brief))
 	must(twin.ReadWhole(ctx, "files", &whole))
@@ -75,7 +83,8 @@ func TestAJournalHoldsOnlyTheBriefOfALargeValue(t *testing.T) {
 	if err := twin.DropBulk(ctx, "files"); err != nil || wholes() != 1 {
 		t.Errorf("%d wholes are left: %v", wholes(), err)
 	}
-	if _, err := twin.ReadWhole(ctx, "plan", &whole); err == nil || failure.Final(err) {
+	late := must(ledger.New(&blob.Store{Driver: store.Driver}, "gs://b/").Journal(ctx, "r"))
+	if _, err := late.ReadWhole(ctx, "plan", &whole); err == nil || failure.Final(err) {
 		t.Errorf("a twin that comes too late got %v", err)
 	}
 }
@@ -117,7 +126,7 @@ func TestTurnsGoInOrderAndPassOverVoidTickets(t *testing.T) {
 	tickets := map[string]int64{}
 	for _, run := range []string{"a", "b", "c"} {
 		tickets[run] = must(turns.Take(ctx, run))
-		must(records.KnownJournal(run).Append(ctx, ledger.TicketStep+"k", time.Now(), tickets[run]))
+		check(records.KnownJournal(run).Append(ctx, ledger.TicketStep+"k", time.Now(), tickets[run]))
 	}
 	waits := func() string {
 		var ahead []string

@@ -25,21 +25,31 @@ func (s Series) Name(number int64) string { return s.folder + countdown(number) 
 
 // Last gives the greatest number, or 0.
 func (s Series) Last(ctx context.Context) (int64, error) {
+	_, number, err := s.last(ctx)
+	return number, err
+}
+
+func (s Series) last(ctx context.Context) (Record, int64, error) {
 	records, err := s.ledger.List(ctx, s.folder, "", 1)
 	if err != nil || len(records) == 0 {
-		return 0, err
+		return Record{}, 0, err
 	}
 	left, err := strconv.ParseInt(records[0].Name, 10, 64)
-	return lastNumber - left, err
+	return records[0], lastNumber - left, err
 }
 
 // Latest reads the record with the greatest number, and gives that number or 0.
 func (s Series) Latest(ctx context.Context, into any) (int64, error) {
-	last, err := s.Last(ctx)
-	if last == 0 || err != nil {
-		return 0, err
+	for {
+		record, number, err := s.last(ctx)
+		if number == 0 || err != nil {
+			return 0, err
+		}
+		// One that has gone meanwhile was superseded.
+		if found, err := s.ledger.Read(ctx, record, into); found || err != nil {
+			return number, err
+		}
 	}
-	return last, s.ledger.Need(ctx, s.Name(last), into)
 }
 
 // Supersede makes a value the latest unless one has a greater number, and removes those before it.
@@ -48,9 +58,13 @@ func (s Series) Supersede(ctx context.Context, number int64, value any) error {
 	if _, err := s.ledger.Put(ctx, s.Name(number), value); err != nil {
 		return err
 	}
+	return s.removeBelow(ctx, number)
+}
+
+func (s Series) removeBelow(ctx context.Context, number int64) error {
 	older, err := s.ledger.List(ctx, s.folder, countdown(number-1), 0)
 	if err != nil {
 		return err
 	}
-	return s.ledger.delete(ctx, older)
+	return s.ledger.Delete(ctx, older...)
 }

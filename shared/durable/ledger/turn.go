@@ -3,6 +3,9 @@ package ledger
 import (
 	"context"
 	"strings"
+	"time"
+
+	"github.com/googleapis/gax-go/v2"
 )
 
 // Turns lets runs use a resource, such as a table, one at a time and in the order of their tickets.
@@ -54,26 +57,58 @@ func (j *Journal) Ending() (Ending, error) {
 // ResultName names the record that ends a run. Its value embeds an Ending.
 func ResultName(run string) string { return RunFolder(run) + "result" }
 
-// Take draws a number for a run, which must record it under TicketStep. A run that dies before that draws
+// Take draws a number for a run, which must record it under TicketStep. A run that dies before that may draw
 // again, and the number that it did not record is void.
 func (t Turns) Take(ctx context.Context, run string) (int64, error) {
-	number, err := t.tickets.Last(ctx)
-	for holder := ""; err == nil && holder != run; {
-		number++
-		holder, err = Settle(ctx, t.ledger, t.tickets.Name(number), run)
+	// Writers who race for one name are throttled, so the losers spread out.
+	pause := gax.Backoff{Initial: 20 * time.Millisecond, Max: 2 * time.Second}
+	for {
+		last, err := t.tickets.Last(ctx)
+		if err != nil {
+			return 0, err
+		}
+		if number, err := t.TakeAfter(ctx, run, last); number != 0 || err != nil {
+			return number, err
+		}
+		if err := gax.Sleep(ctx, pause.Pause()); err != nil {
+			return 0, err
+		}
 	}
-	return number, err
+}
+
+// Last gives the greatest number that has been drawn, or 0.
+func (t Turns) Last(ctx context.Context) (int64, error) { return t.tickets.Last(ctx) }
+
+// TakeAfter tries once for the number after one that Last has just given. It gives 0 if another run got it.
+func (t Turns) TakeAfter(ctx context.Context, run string, last int64) (int64, error) {
+	began := t.ledger.Now()
+	if holder, err := t.Holder(ctx, last); holder == run || err != nil {
+		return last, err
+	}
+	holder, err := Settle(ctx, t.ledger, t.tickets.Name(last+1), run)
+	if holder != run || err != nil || t.ledger.mayBeTidied(began) {
+		return 0, err
+	}
+	return last + 1, nil
+}
+
+// Prune removes the tickets before one that had the turn, whose run closed at least Grace ago.
+func (t Turns) Prune(ctx context.Context, held int64) error { return t.tickets.removeBelow(ctx, held) }
+
+// IsLive reports whether a number's run has not ended.
+func (t Turns) IsLive(ctx context.Context, number int64) (bool, error) {
+	state, err := t.look(ctx, number)
+	return state.live, err
 }
 
 // Ahead gives the nearest run before a ticket that has not ended, or "" when the ticket has the turn.
 func (t Turns) Ahead(ctx context.Context, ticket int64) (string, error) {
-	for number := ticket - 1; number > 0; number-- {
+	for number := ticket - 1; ; number-- {
 		state, err := t.look(ctx, number)
-		if err != nil || state.live || state.held {
+		if err != nil || state.live || state.held || state.run == "" {
 			return state.waiting(), err
 		}
 	}
-	return "", nil
 }
 
 // Behind gives the nearest run after a ticket that has not ended, or "".
@@ -86,10 +121,11 @@ func (t Turns) Behind(ctx context.Context, ticket int64) (string, error) {
 	}
 }
 
-// Holder gives the run that drew a number, or "" if none has.
-func (t Turns) Holder(ctx context.Context, number int64) (string, error) {
-	var run string
-	_, err := t.ledger.Get(ctx, t.tickets.Name(number), &run)
+// Holder gives the run that drew a number, or "" if none has or the ticket is pruned.
+func (t Turns) Holder(ctx context.Context, number int64) (run string, err error) {
+	if number > 0 {
+		_, err = t.ledger.Recall(ctx, t.tickets.Name(number), &run)
+	}
 	return run, err
 }
 
@@ -111,14 +147,12 @@ func (t Turns) look(ctx context.Context, number int64) (ticketState, error) {
 		return ticketState{}, err
 	}
 	var ending Ending
-	if ended, err := t.ledger.Get(ctx, ResultName(run), &ending); ended || err != nil {
+	if ended, err := t.ledger.Recall(ctx, ResultName(run), &ending); ended || err != nil {
 		return ticketState{run: run, held: ending.Tickets[t.key] == Ticket{Number: number, Held: true}}, err
 	}
-	journal := t.ledger.KnownJournal(run)
-	if !journal.Has(TicketStep + t.key) {
-		if _, err := journal.Refresh(ctx); err != nil {
-			return ticketState{}, err
-		}
+	journal, err := t.ledger.Journal(ctx, run)
+	if err != nil || len(journal.Entries) == 0 {
+		return ticketState{run: run}, err // Its history has expired.
 	}
 	recorded := number
 	_, err = journal.Read(TicketStep+t.key, &recorded)

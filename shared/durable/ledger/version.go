@@ -1,10 +1,17 @@
 package ledger
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
 )
+
+// compressedFrom is the size from which a record is stored as gzip.
+const compressedFrom = 32 << 10
 
 // versionOf gives the format in which this build writes a kind of record. It reads that and every earlier one.
 // Raise a kind's version when an older build would do harm by passing over what is new in it.
@@ -12,7 +19,7 @@ func versionOf(name string) int {
 	folder, rest, _ := strings.Cut(name, "/")
 	switch {
 	case folder == "runs" && strings.Contains(rest, "/journal/"):
-		return 2 // An entry may be only the brief of its value.
+		return 2 // A record may hold several entries, and an entry only the brief of its value.
 	case folder == "cursors":
 		return 2 // A caller may not have acknowledged its rows.
 	case folder == "inferred":
@@ -31,10 +38,22 @@ func seal(name string, value any) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", name, err)
 	}
-	return fmt.Appendf(nil, `{"version":%d,"value":%s}`, versionOf(name), encoded), nil
+	content := fmt.Appendf(nil, `{"version":%d,"value":%s}`, versionOf(name), encoded)
+	if len(content) < compressedFrom {
+		return content, nil
+	}
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, _ = packer.Write(content) // Close gives its error.
+	err = packer.Close()
+	return packed.Bytes(), err
 }
 
 func unseal(name string, content []byte, into any) error {
+	content, err := decompressed(content)
+	if err != nil {
+		return err
+	}
 	var record envelope
 	if err := json.Unmarshal(content, &record); err != nil {
 		return err
@@ -43,4 +62,15 @@ func unseal(name string, content []byte, into any) error {
 		return fmt.Errorf("it has format version %d, and this build of Sluice reads up to %d", record.Version, known)
 	}
 	return json.Unmarshal(record.Value, into)
+}
+
+func decompressed(content []byte) ([]byte, error) {
+	if bytes.HasPrefix(content, []byte("{")) {
+		return content, nil
+	}
+	unpacker, err := gzip.NewReader(bytes.NewReader(content))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(unpacker)
 }

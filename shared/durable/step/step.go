@@ -16,13 +16,15 @@ import (
 )
 
 // ErrOvertaken says that another copy of the run is ahead. Replaying catches up with it.
-var ErrOvertaken = errors.New("another copy of the run is ahead")
+var ErrOvertaken = ledger.ErrOvertaken
 
 // Wait says that the run can go no further for now. With a Delay it asks to be woken then;
 // without, whatever it waits for wakes it.
 type Wait struct {
 	For   string
 	Delay time.Duration
+	// Unwatched leaves it to the sweep to find out if that is lost.
+	Unwatched bool
 }
 
 func (w *Wait) Error() string { return "waiting for " + w.For }
@@ -70,6 +72,30 @@ func (r *Runner) MayStop() bool { return !r.unstoppable }
 // Do gives a step's value, calling do if the journal lacks it. Several copies may call do, so its
 // effects must be harmless to repeat.
 func Do[T any](ctx context.Context, r *Runner, name string, do func() (T, error)) (T, error) {
+	return Choose(ctx, r, name, func() (value T, err error) {
+		if err := r.Journal.Flush(ctx); err != nil {
+			return value, err
+		}
+		return do()
+	})
+}
+
+// Choose is Do for a step that has no effect, so that it can be stored together with what is noted before it.
+func Choose[T any](ctx context.Context, r *Runner, name string, choose func() (T, error)) (T, error) {
+	return take(ctx, r, name, choose, r.Record)
+}
+
+// Note is Do for a step that is cheap to repeat, and is stored only with a later one. Whatever it leaves behind must
+// be harmless if a twin's step stands in its place.
+func Note[T any](ctx context.Context, r *Runner, name string, do func() (T, error)) (T, error) {
+	return take(ctx, r, name, do, func(ctx context.Context, name string, value any) error {
+		return r.Journal.Note(ctx, name, r.Now(), value)
+	})
+}
+
+type keeper func(ctx context.Context, name string, value any) error
+
+func take[T any](ctx context.Context, r *Runner, name string, do func() (T, error), keep keeper) (T, error) {
 	var value T
 	if found, err := r.Journal.ReadWhole(ctx, name, &value); found || err != nil {
 		return value, err
@@ -79,7 +105,7 @@ func Do[T any](ctx context.Context, r *Runner, name string, do func() (T, error)
 	}
 	proposal, err := do()
 	if err == nil {
-		err = r.Record(ctx, name, proposal)
+		err = keep(ctx, name, proposal)
 	}
 	if err == nil {
 		_, err = r.Journal.ReadWhole(ctx, name, &value)
@@ -93,25 +119,27 @@ func Once(ctx context.Context, r *Runner, name string, do func() error) error {
 	return err
 }
 
-// Mark records that the run has come to some point.
+// Mark notes that the run has come to some point.
 func Mark(ctx context.Context, r *Runner, name string) error {
-	return Once(ctx, r, name, func() error { return nil })
+	_, err := Note(ctx, r, name, func() (struct{}, error) { return struct{}{}, nil })
+	return err
 }
 
 // Decide is Do for a decision to do what cannot be undone. It comes before a stop in the journal or
 // not at all, and the caller then carries it out though a stop should follow.
 func Decide[T any](ctx context.Context, r *Runner, name string, decide func() (T, error)) (T, error) {
-	r.lastBinding = BindingPrefix + name
-	return Do(ctx, r, r.lastBinding, decide)
+	return Do(ctx, r, r.Bind(name), decide)
 }
 
-// Record adds an entry, unless another copy has added it.
+// Bind gives the name for the step of a decision, which the caller takes next.
+func (r *Runner) Bind(name string) string {
+	r.lastBinding = BindingPrefix + name
+	return r.lastBinding
+}
+
+// Record adds an entry, unless another copy is ahead.
 func (r *Runner) Record(ctx context.Context, name string, value any) error {
-	entry, err := r.Journal.Append(ctx, name, r.Now(), value)
-	if err == nil && entry.Step != name {
-		return ErrOvertaken
-	}
-	return err
+	return r.Journal.Append(ctx, name, r.Now(), value)
 }
 
 // Listen reads the signals that have come since the replay began.
@@ -157,7 +185,8 @@ func (r *Runner) MayFail() bool {
 // Signal adds an entry from outside the run, unless it is there or the step until is.
 func Signal(ctx context.Context, journal *ledger.Journal, name string, at time.Time, value any, until string) error {
 	for !journal.Has(name) && !journal.Has(until) {
-		if _, err := journal.Append(ctx, name, at, value); err != nil {
+		err := journal.Append(ctx, name, at, value)
+		if err != nil && (!errors.Is(err, ErrOvertaken) || len(journal.Entries) == 0) {
 			return err
 		}
 	}

@@ -193,5 +193,9 @@ func (d driver) Copy(ctx context.Context, object blob.Object, uri string, replac
 }
 
 func (d driver) Remove(ctx context.Context, object blob.Object) error {
-	return wrap(d.ifGeneration(object.URI, object.Generation).Delete(ctx), "deleting", object.URI)
+	handle := d.handle(object.URI, 0)
+	if object.Generation != 0 {
+		handle = d.ifGeneration(object.URI, object.Generation)
+	}
+	return wrap(handle.Delete(ctx), "deleting", object.URI)
 }

@@ -5,14 +5,17 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/bqsluice/sluice/shared/config"
+	"github.com/bqsluice/sluice/shared/config/pattern"
 	"github.com/bqsluice/sluice/shared/data/schema"
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/gcp/bq"
 	"github.com/bqsluice/sluice/shared/gcp/topics"
 	"github.com/bqsluice/sluice/shared/pipe"
+	"github.com/bqsluice/sluice/shared/run/history"
 	"github.com/bqsluice/sluice/shared/run/order"
 	"github.com/bqsluice/sluice/shared/sink"
 	"github.com/bqsluice/sluice/shared/sink/bqtable"
@@ -35,6 +38,7 @@ import (
 type Builder struct {
 	Store       *blob.Store
 	Ledger      *ledger.Ledger
+	History     *history.Book
 	Connections *Connections
 	Publisher   *topics.Publisher
 	Lookups     *lookup.Service
@@ -60,7 +64,7 @@ func (b Builder) Build(ctx context.Context, run string, o order.Order) (Parts, e
 	p := config.WithSecrets(o.Filled, b.Connections.Config().Pipelines[o.Pipeline])
 	parts := &building{Builder: b, Order: o, p: p, head: columns.Head{Settings: p.Columns, Params: o.Values}}
 	parts.Pipe = pipe.Of(p)
-	parts.Pipe.Batch = o.Batch
+	parts.Pipe.Sharing = sharingOf(o)
 	parts.Pipe.Spool = b.Store
 	parts.Pipe.Work = b.WorkFolder(run)
 	parts.Pipe.Rejects = blob.Folder(cmp.Or(p.Errors.To, b.Root+"rejects/")) + run + ".jsonl"
@@ -73,6 +77,16 @@ func (b Builder) Build(ctx context.Context, run string, o order.Order) (Parts, e
 	parts.Pipe.Sink = parts.Sink
 	parts.Pipe.Source = parts.source()
 	return parts.Parts, nil
+}
+
+func sharingOf(o order.Order) pipe.Sharing {
+	switch {
+	case o.OneByOne:
+		return pipe.OneByOne
+	case o.Batch:
+		return pipe.AsBatch
+	}
+	return pipe.AsOne
 }
 
 // building is one Build.
@@ -194,11 +208,22 @@ func (b *building) tableSink() bqtable.Sink {
 		SourceID:       b.sourceID(),
 		Batch:          b.Batch,
 		Force:          b.Force,
+		SparesLoads:    b.SparesLoads,
 	}
 }
 
 // sourceID gives all versions of a delivery one name.
-func (b *building) sourceID() func(source.File) string { return source.File.Address }
+func (b *building) sourceID() func(source.File) string { return b.variant().ID }
+
+func (b *building) variant() files.Variant {
+	variant := files.Variant{Part: strings.Trim(b.p.From.Sheet+"\n"+b.p.From.Members, "\n")}
+	// The parameters of a run that looks for its files say nothing of any one of them.
+	if !b.Marked && b.p.From.Folder == "" {
+		variant.Params = b.Params
+		variant.Trigger, _ = pattern.Compile(b.p.Trigger.Files, nil) // The order has compiled it.
+	}
+	return variant
+}
 
 func (b *building) filesSource(reader files.Reader) files.Source {
 	from := files.Source{Reader: reader, Given: b.Files, Folder: b.p.From.Folder, Batch: b.Batch}
@@ -206,9 +231,27 @@ func (b *building) filesSource(reader files.Reader) files.Source {
 		from.Marked = &files.Marked{Trigger: b.p.Trigger, Captures: b.Params}
 	}
 	if b.Sink.Traits().Appends {
-		from.Memory = &files.Memory{Ledger: b.Ledger, Pipeline: b.Pipeline, Reload: b.Force || b.p.Reload}
+		from.Memory = b.memory()
 	}
 	return from
+}
+
+func (b *building) memory() *files.Memory {
+	configured := b.Builder.Connections.Config().Pipelines
+	isOther := func(pipeline string) bool {
+		_, isConfigured := configured[pipeline]
+		return isConfigured && pipeline != b.Pipeline
+	}
+	return &files.Memory{
+		Ledger:   b.Ledger,
+		Table:    b.table,
+		Pipeline: b.Pipeline,
+		IsOther:  isOther,
+		Released: b.History.Released,
+		Variant:  b.variant(),
+		Resent:   b.p.To.Resent,
+		Reload:   b.Force || b.p.Reload,
+	}
 }
 
 func (b *building) lakeSource(reader files.Reader) lake.Source {

@@ -1,177 +1,140 @@
 package intake
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/run"
 	"github.com/bqsluice/sluice/shared/run/order"
 	"github.com/bqsluice/sluice/shared/run/queue"
+	"github.com/bqsluice/sluice/shared/source/files"
 )
 
-const (
-	inboxFolder     = "inbox/"
-	defaultWindow   = time.Minute
-	defaultMaxFiles = 1000
-)
-
-// Inboxes hold the files that wait for a batch. There is one for each pipeline and set of captures.
+// Inboxes hold what waits. There is one for each table or folder, and one for each pipeline that writes to neither.
 type Inboxes struct {
 	runs *run.Service
-	busy queue.Busy
+	post *post
+	busy *queue.Busy
 }
 
-// batch is a numbered set of an inbox's entries. The next is sealed only once this one's run has started
-// and its entries are marked as taken, so no file is in two.
-type batch struct {
-	Request order.Request `json:"request"`
-	Entries []blob.Object `json:"entries"`
+func newInboxes(runs *run.Service, post *post) Inboxes { return Inboxes{runs, post, &queue.Busy{}} }
+
+// openInbox gives an inbox's line, and the keys of all that it has ever taken in.
+func openInbox(ctx context.Context, records *ledger.Ledger, inbox string) (*ledger.Index[line], error) {
+	return ledger.OpenIndex[line](ctx, records, "inboxes/"+inbox)
 }
 
-func pipelineOf(inbox string) string {
-	pipeline, _, _ := strings.Cut(inbox, "/")
-	return pipeline
+// MustWait reports whether a run that went straight for its turn would pass others, or a pause.
+func (x Inboxes) MustWait(ctx context.Context, r *run.Run, inbox string) (bool, error) {
+	var parcels []ledger.Record
+	var isPaused bool
+	err := blob.Together(ctx,
+		func(ctx context.Context) (err error) {
+			if inbox != run.RouteWithoutTurns(r.Order.Pipeline).Inbox(0) {
+				parcels, err = x.runs.Ledger.List(ctx, ParcelsFolder+inbox+"/", "", 1)
+			}
+			return err
+		},
+		func(ctx context.Context) (err error) {
+			hasCaller := r.Order.Filled.ToCaller() && !r.Order.Unattended
+			if !r.Order.Manual && !hasCaller {
+				isPaused, err = x.IsPaused(ctx, r.Order.Pipeline)
+			}
+			return err
+		})
+	return len(parcels) > 0 || isPaused, err
 }
 
-// takenName names the record that an entry has been in a batch. It outlives the entry, which a late event may write
-// again.
-func takenName(entry blob.Object) string { return "batched/" + path.Base(entry.URI) }
-
-func (x *Inboxes) settings(inbox string) config.Batch {
-	given := *cmp.Or(x.runs.Config().Pipelines[pipelineOf(inbox)].Trigger.Batch, &config.Batch{})
-	return config.Batch{Window: cmp.Or(given.Window, defaultWindow), MaxFiles: cmp.Or(given.MaxFiles, defaultMaxFiles)}
+// IsPaused reports whether what arrives for a pipeline waits.
+func (x Inboxes) IsPaused(ctx context.Context, pipeline string) (bool, error) {
+	return x.runs.Ledger.Get(ctx, pausedFolder+pipeline, new(time.Time))
 }
 
-// deposit puts a request for one file in its inbox, and arranges a flush at the window's end.
-func (x *Inboxes) deposit(ctx context.Context, request order.Request) (inbox string, err error) {
-	inbox = request.Pipeline + "/" + ledger.Key(request.Params)
-	if _, err := x.runs.Ledger.Put(ctx, inboxFolder+inbox+"/"+request.ID(), request); err != nil {
-		return inbox, err
+// Hold adds a run to an inbox, unless it is or was there.
+func (x Inboxes) Hold(ctx context.Context, r *run.Run, inbox string) error {
+	o := r.Order
+	a := arrival{Key: keyOf("r", r.Started().UnixMicro(), r.ID), Rank: r.Started(), Run: r.ID}
+	a.Request = order.Request{Pipeline: o.Pipeline, Params: o.Params, Manual: o.Manual}
+	// Another run would not have its settings, its time, or its files as one input.
+	isPlain := !o.Manual && !o.Force && !o.Batch && o.At.IsZero() && o.Inherited == nil
+	if isPlain && len(o.Files) == 1 {
+		a.Files = o.Files
 	}
-	window := x.settings(inbox).Window
-	due := x.runs.Now().Truncate(window).Add(window)
-	return inbox, x.runs.Queue.Finalize(ctx, queue.FinalizeTask{Inbox: inbox}, due, inbox, due.UnixNano())
+	return x.post.send(ctx, inbox, letter{arrival: a})
 }
 
-// Flush seals an inbox's entries into batches and starts their runs, which it gives.
-func (x *Inboxes) Flush(ctx context.Context, inbox string) (runs []string, err error) {
-	leave, err := x.busy.Enter(ctx, inbox)
+// Flush moves an inbox on: it takes in the parcels and, if its run has ended, starts the next.
+func (x Inboxes) Flush(ctx context.Context, inbox string) error {
+	ctx, cancel := context.WithTimeout(ctx, x.runs.TaskBudget)
+	defer cancel()
+	if strings.Contains(inbox, "/") {
+		return releasedInbox{x, inbox}.empty(ctx)
+	}
+	for {
+		f := &flush{launcher: launcher{x.runs, inbox}}
+		err := x.inTurn(ctx, f)
+		if err == nil {
+			err = f.finish(ctx)
+		}
+		if !errors.Is(err, ledger.ErrOvertaken) && (err != nil || !f.hasMore) {
+			return err
+		}
+	}
+}
+
+func (x Inboxes) inTurn(ctx context.Context, f *flush) error {
+	leave, err := x.busy.Enter(ctx, f.inbox)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer leave()
-	series := x.runs.Ledger.Series("batches/" + inbox)
-	var last batch
-	number, err := series.Latest(ctx, &last)
-	if err == nil && number > 0 {
-		err = x.dispatch(ctx, last)
-	}
-	for more := true; more && err == nil; {
-		var next batch
-		next, more, err = x.gather(ctx, inbox)
-		if err != nil || len(next.Entries) == 0 {
-			break
-		}
-		number++
-		next.Request.Identity = fmt.Sprintf("batch %d of %s", number, inbox)
-		last, err = ledger.Settle(ctx, x.runs.Ledger, series.Name(number), next)
-		if err != nil {
-			break
-		}
-		runs = append(runs, last.Request.ID())
-		more = more || len(last.Entries) != len(next.Entries) // A twin's batch may have left some of these.
-		err = x.dispatch(ctx, last)
-	}
-	return runs, err
+	return f.advance(ctx)
 }
 
-// gather takes the oldest entries that no batch has had, and reports whether more may be left.
-func (x *Inboxes) gather(ctx context.Context, inbox string) (next batch, more bool, err error) {
-	records, err := x.runs.Ledger.List(ctx, inboxFolder+inbox+"/", "", 0)
-	slices.SortStableFunc(records, func(a, b ledger.Record) int { return a.Created.Compare(b.Created) })
-	for err == nil && len(records) > 0 && len(next.Entries) == 0 {
-		count := min(len(records), x.settings(inbox).MaxFiles)
-		next, err = x.batchOf(ctx, inbox, records[:count])
-		records = records[count:]
-	}
-	return next, len(records) > 0, err
-}
-
-// batchOf makes a batch of some entries, and removes those of them that have been in one.
-func (x *Inboxes) batchOf(ctx context.Context, inbox string, records []ledger.Record) (batch, error) {
-	requests := make([]order.Request, len(records))
-	err := blob.Each(ctx, records, func(ctx context.Context, i int, record ledger.Record) error {
-		isTaken, err := x.runs.Ledger.Get(ctx, takenName(record.Object), new(string))
-		switch {
-		case err != nil:
-			return err
-		case isTaken:
-			return x.runs.Store.Delete(ctx, record.Object)
-		}
-		return x.runs.Ledger.Need(ctx, inboxFolder+inbox+"/"+record.Name, &requests[i])
-	})
-	next := batch{Request: order.Request{Pipeline: pipelineOf(inbox), Batch: true}}
-	for i, request := range requests {
-		if len(request.Files) > 0 {
-			next.Request.Params = request.Params
-			next.Request.Files = append(next.Request.Files, request.Files...)
-			next.Entries = append(next.Entries, records[i].Object)
-		}
-	}
-	return next, err
-}
-
-// dispatch starts a batch's run and clears its entries, unless that is done.
-func (x *Inboxes) dispatch(ctx context.Context, b batch) error {
-	id := b.Request.ID()
-	cleared := ledger.RunFolder(id) + "cleared"
-	if isDone, err := x.runs.Ledger.Get(ctx, cleared, new(bool)); isDone || err != nil {
-		return err
-	}
-	b.Request.Unattended = true
-	if _, err := x.runs.Start(ctx, b.Request); err != nil {
-		return err
-	}
-	err := blob.Each(ctx, b.Entries, func(ctx context.Context, _ int, entry blob.Object) error {
-		if _, err := x.runs.Ledger.Put(ctx, takenName(entry), id); err != nil {
-			return err
-		}
-		return x.runs.Store.Delete(ctx, entry)
-	})
-	if err == nil {
-		_, err = x.runs.Ledger.Put(ctx, cleared, true)
-	}
-	return err
-}
-
-// Sweep arranges a flush of each inbox that holds an entry past its window.
-func (x *Inboxes) Sweep(ctx context.Context) error {
-	records, err := x.runs.Ledger.List(ctx, inboxFolder, "", 0)
+// Sweep calls each inbox that has work, since its tasks may all be lost.
+func (x Inboxes) Sweep(ctx context.Context) error {
+	const settled = 2 * time.Second
+	busy, err := callInboxes(ctx, x.runs, x.runs.Now().Add(-settled))
 	if err != nil {
 		return err
 	}
-	now := x.runs.Now()
-	overdue := map[string]bool{}
-	for _, record := range records {
-		inbox := path.Dir(record.Name)
-		if now.Sub(record.Created) > x.settings(inbox).Window+time.Second {
-			overdue[inbox] = true
+	return errors.Join(sweepReleased(ctx, x), x.dropStrayBodies(ctx, busy))
+}
+
+// callInboxes calls those that have a parcel from before some time, and gives all that have any.
+func callInboxes(ctx context.Context, runs *run.Service, before time.Time) (map[string]bool, error) {
+	busy := map[string]bool{}
+	for from := ""; ; {
+		first, err := runs.Ledger.List(ctx, ParcelsFolder, from, 1)
+		if err != nil || len(first) == 0 {
+			return busy, err
 		}
-	}
-	for inbox := range overdue {
-		slot := now.Truncate(x.settings(inbox).Window).UnixNano()
-		err := x.runs.Queue.Finalize(ctx, queue.FinalizeTask{Inbox: inbox}, time.Time{}, inbox, "sweep", slot)
+		inbox := path.Dir(first[0].Name)
+		busy[inbox] = true
+		if first[0].Created.Before(before) {
+			err = runs.Queue.Flush(ctx, inbox, time.Time{}, before.String())
+		}
 		if err != nil {
-			return err
+			return nil, err
+		}
+		from = inbox + "0" // It sorts right after the slash.
+	}
+}
+
+// dropStrayBodies removes the messages whose parcel was never stored. Pub/Sub has delivered them again.
+func (x Inboxes) dropStrayBodies(ctx context.Context, busy map[string]bool) error {
+	const atOnce = 1000
+	records, err := x.runs.Ledger.List(ctx, files.MessagesFolder, "", atOnce)
+	var stray []ledger.Record
+	for _, record := range records {
+		if !busy[path.Dir(record.Name)] && x.runs.Now().Sub(record.Created) > ledger.Grace {
+			stray = append(stray, record)
 		}
 	}
-	return nil
+	return errors.Join(err, x.runs.Ledger.Delete(ctx, stray...))
 }

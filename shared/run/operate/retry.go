@@ -42,6 +42,9 @@ func (t Retrier) Retry(ctx context.Context, id string, force bool) (run.Report, 
 	if err == nil {
 		request.Files, err = filesAgain(ctx, r)
 	}
+	if err == nil && r.Order.OneByOne && len(request.Files) == 0 {
+		err = failure.Invalid("all that run %s had came with runs of its own, so retry those", id)
+	}
 	if err != nil {
 		return run.Report{}, err
 	}
@@ -49,8 +52,9 @@ func (t Retrier) Retry(ctx context.Context, id string, force bool) (run.Report, 
 }
 
 func (t Retrier) requestAgain(r *run.Run) order.Request {
-	request := r.Order.Request
-	request.Identity = "retry of " + r.ID
+	request := r.Order.Afresh()
+	request.Identity = order.RetryIdentity + r.ID
+	request.Manual = true
 	request.Digest = ""
 	request.Refusal = ""
 	request.Resume = nil
@@ -68,11 +72,14 @@ func filesAgain(ctx context.Context, r *run.Run) ([]source.File, error) {
 	if r.Order.Filled.FollowsFolder() {
 		return r.Order.Files, nil
 	}
-	all, err := r.Files(ctx)
-	if err != nil {
-		return nil, err
+	all, err := r.OwnFiles(ctx)
+	if err == nil {
+		err = r.Archive().Find(ctx, all)
 	}
-	return all, r.Archive().Find(ctx, all)
+	if r.Order.Batch {
+		all = source.Apart(all) // With no inbox to go back to, a message must be able to leave alone.
+	}
+	return all, err
 }
 
 // check refuses a retry that could repeat or undo something, unless it is forced.
@@ -86,36 +93,47 @@ func (t Retrier) check(ctx context.Context, r *run.Run, ended run.Result, force 
 	case ended.Report.Committed:
 		return failure.Conflict("run %s took effect in part, and a retry starts over: "+
 			"look at its error, and use --force if that is safe", r.ID)
-	case p.FindsOwnInput() || onlyAppends(ctx, r):
-		return nil // Its input is read afresh, or it overwrites nothing.
+	case p.FindsOwnInput():
+		return nil // Its input is read afresh.
 	}
-	for key, ticket := range ended.Tickets {
-		if err := t.checkLater(ctx, t.runs.Ledger.Turns(key), ticket.Number); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func onlyAppends(ctx context.Context, r *run.Run) bool {
 	parts, err := r.Build(ctx)
-	return err == nil && parts.Sink.Traits().Appends
+	if err != nil {
+		return nil // The retry reports it, or today's config has mended it.
+	}
+	traits := parts.Sink.Traits()
+	if traits.Turn == "" || traits.Appends {
+		return nil
+	}
+	key := ledger.Key(traits.Turn)
+	return t.checkLater(ctx, t.runs.Ledger.Turns(key), ended.Tickets[key].Number, ended.Report)
 }
 
-// checkLater refuses to go over a later run's rows.
-func (t Retrier) checkLater(ctx context.Context, turns ledger.Turns, ticket int64) error {
-	for number := ticket + 1; ; number++ {
-		later, err := turns.Holder(ctx, number)
-		if later == "" || err != nil {
+// checkLater refuses to go over a later run's rows. A run that has no ticket goes by the time.
+func (t Retrier) checkLater(ctx context.Context, turns ledger.Turns, ticket int64, own run.Report) error {
+	number, err := turns.Last(ctx)
+	for ; number > ticket && err == nil; number-- {
+		var later run.Report
+		later, err = t.holderOf(ctx, turns, number)
+		isEarlier := later.Status != run.Running && later.FinishedAt.Before(own.StartedAt) && later.Run != own.Left
+		switch {
+		case failure.KindOf(err) == failure.KindNotFound:
+			return failure.Conflict("later runs came to the same destination, " +
+				"and a retry could overwrite their rows: use --force to do so")
+		case err != nil || (ticket == 0 && isEarlier):
 			return err
-		}
-		report, err := History(t).Report(ctx, later)
-		if err != nil {
-			return err
-		}
-		if report.Committed || report.Status == run.Running {
+		case later.Committed || later.Status == run.Running:
 			return failure.Conflict("run %s came later to the same destination, "+
-				"and a retry could overwrite its rows: use --force to do so", later)
+				"and a retry could overwrite its rows: use --force to do so", later.Run)
 		}
 	}
+	return err
+}
+
+// holderOf finds nothing once the ticket has been pruned.
+func (t Retrier) holderOf(ctx context.Context, turns ledger.Turns, number int64) (run.Report, error) {
+	holder, err := turns.Holder(ctx, number)
+	if err != nil {
+		return run.Report{}, err
+	}
+	return History(t).Report(ctx, holder)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
+	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/run"
 )
 
@@ -41,7 +42,10 @@ func logIfStalled(ctx context.Context, runs *run.Service, open ledger.Record) er
 		return err
 	}
 	r, err := runs.Open(ctx, open.Name)
-	if err != nil {
+	if failure.KindOf(err) == failure.KindNotFound {
+		return runs.Ledger.Delete(ctx, open) // Its order was never stored. Storing it would list it again.
+	}
+	if err != nil || r.IsUncalled() {
 		return err
 	}
 	if isBehind, err := isBehindAnother(ctx, runs.Ledger, r.Journal); isBehind || err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/bqsluice/sluice/shared/config/params"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/failure"
+	"github.com/bqsluice/sluice/shared/source"
 )
 
 // Order is a run's first journal entry: the request, and the settings as they were then, without secrets.
@@ -41,11 +42,14 @@ func Version() string {
 
 // Brief keeps the first files, for the console.
 func (o Order) Brief() any {
-	if len(o.Files) <= ledger.Many {
+	if max(len(o.Files), source.CountMessages(o.Files)) <= ledger.Many {
 		return nil
 	}
 	o.FileCount = len(o.Files)
-	o.Files = o.Files[:ledger.Many]
+	o.Files = slices.Clone(o.Files[:min(len(o.Files), ledger.Many)])
+	for i, file := range o.Files {
+		o.Files[i] = file.Brief()
+	}
 	return o
 }
 
@@ -172,7 +176,10 @@ func (o Order) checkInput() error {
 	isGiven := len(o.Files) > 0 || o.Body != nil
 	isFound := o.Marked || p.ReadsBigQuery() || p.From.Folder != ""
 	isNeedless := o.Resume != nil || p.To.SQL != ""
+	hasMessages := source.CountMessages(o.Files) > 0 || (o.Body != nil && o.Body.Message != nil)
 	switch {
+	case hasMessages && p.Trigger.Message != config.MessageData:
+		return failure.Invalid("pipeline %s takes a message as rows only with trigger.message: data", o.Pipeline)
 	case isGiven && p.ReadsBigQuery():
 		return failure.Invalid("pipeline %s reads from BigQuery, so it takes no files or rows", o.Pipeline)
 	case isGiven && p.FollowsFolder():

@@ -33,8 +33,23 @@ type Request struct {
 	Body   *Body         `json:"-"`
 	Marked bool          `json:"marked,omitempty"`
 	Folder string        `json:"folder,omitempty"`
-	// Batch lets each of Files fail alone.
-	Batch bool `json:"batch,omitempty"`
+	// Batch lets each of Files fail alone. With OneByOne, each also meets the table as those before it leave it.
+	Batch    bool `json:"batch,omitempty"`
+	OneByOne bool `json:"one_by_one,omitempty"`
+
+	// Inbox is the one that started the run. With Waits, the run is still in it.
+	Inbox string `json:"inbox,omitempty"`
+	Waits bool   `json:"waits,omitempty"`
+	// Once says that an inbox knows the trigger, and lets no repeat of it through.
+	Once bool `json:"once,omitempty"`
+	// Late says that the run takes a place in the queue only once its input has proved good.
+	Late bool `json:"late,omitempty"`
+	// Left is the run of many files that this one's file left.
+	Left string `json:"left,omitempty"`
+	// SparesLoads says that the table is near its quota of load jobs.
+	SparesLoads bool `json:"spares_loads,omitempty"`
+	// Manual says that an operator asks, whom a pause does not hold.
+	Manual bool `json:"manual,omitempty"`
 
 	// Force passes over what earlier runs left: loaded files, cursors, an export's state, caches.
 	Force bool `json:"force,omitempty"`
@@ -55,8 +70,9 @@ type Request struct {
 
 // Body is rows that came with a request.
 type Body struct {
-	Format  string // csv or json
+	Format  string // csv, json or source.MessageBody
 	Content []byte
+	Message *source.Message
 }
 
 // BodyLabel is what messages call a Body.
@@ -64,6 +80,19 @@ const BodyLabel = "the request"
 
 // ID gives the run that a request with an Identity belongs to.
 func (r Request) ID() string { return ledger.Key(r.Pipeline, r.Identity) }
+
+// RetryIdentity is followed by the ID of the run that a request retries.
+const RetryIdentity = "retry of "
+
+// IsRepeatable reports whether the request may come again, and only its run would show that.
+func (r Request) IsRepeatable() bool { return r.Identity != "" && !r.Once }
+
+// Afresh leaves out all that has to do with how the request once waited.
+func (r Request) Afresh() Request {
+	r.Inbox, r.Left = "", ""
+	r.OneByOne, r.Waits, r.Once, r.Late, r.SparesLoads = false, false, false, false, false
+	return r
+}
 
 // NeedsPinning reports whether placing the request would store its body, or ask about its files.
 func (r Request) NeedsPinning() bool {

@@ -49,6 +49,11 @@ func (q Queue) Finalize(ctx context.Context, task FinalizeTask, at time.Time, ca
 	return err
 }
 
+// Flush calls the finalizer for an inbox at a time, or now if that is zero, once for each cause.
+func (q Queue) Flush(ctx context.Context, inbox string, at time.Time, cause string) error {
+	return q.Finalize(ctx, FinalizeTask{Inbox: inbox}, at, inbox, cause, at.UnixNano())
+}
+
 // Wake calls a run's finalizer, once for each cause. A task's ID stays taken for a day, so a delayed
 // call is named for a slot of time that has not come yet, where the calls of twins fall together.
 func (q Queue) Wake(ctx context.Context, run, cause string, delay time.Duration) error {

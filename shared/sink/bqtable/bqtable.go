@@ -41,6 +41,8 @@ type Sink struct {
 	Batch bool
 	// Force takes a snapshot that is older than the table's.
 	Force bool
+	// SparesLoads says that the table is near its quota of load jobs, if it has one.
+	SparesLoads bool
 }
 
 // Traits have runs take turns at the table.
@@ -87,20 +89,22 @@ func (s Sink) Look(ctx context.Context) (sink.View, error) {
 	if s.Name.Table == "" {
 		return sink.View{}, nil
 	}
-	info, err := s.Client.Find(ctx, s.Name)
+	var info *table.Info
+	var remembered memory
+	err := blob.Together(ctx,
+		func(ctx context.Context) (err error) { info, err = s.Client.Find(ctx, s.Name); return err },
+		func(ctx context.Context) (err error) { _, err = s.memories().Latest(ctx, &remembered); return err })
 	if info == nil || err != nil {
 		return sink.View{}, err
 	}
 	if info.Derived {
 		return sink.View{}, failure.New("%s is a view or an external table, which cannot be written", s.Name)
 	}
-	var remembered memory
-	_, err = s.memories().Latest(ctx, &remembered)
 	if !remembered.Created.Equal(info.Created) {
 		remembered = memory{}
 	}
 	retracts := operationOf(s.To).retracts && namesSources(info)
-	return sink.View{Table: info, Inferred: remembered.Inferred, Feed: remembered.Feed, Retracts: retracts}, err
+	return sink.View{Table: info, Inferred: remembered.Inferred, Feed: remembered.Feed, Retracts: retracts}, nil
 }
 
 // Fit compares the input with the table, and settles what becomes of each column.

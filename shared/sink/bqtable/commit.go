@@ -116,6 +116,9 @@ func (c *commit) write(ctx context.Context) error {
 	if c.needsSQL() {
 		return c.writeBySQL(ctx)
 	}
+	if c.SparesLoads && c.After.Partitioning == nil {
+		return c.writeBySQL(ctx)
+	}
 	err := c.load(ctx)
 	// DML is free of a table's quota of loads, and can be split.
 	if jobs.Refusal(err).Reason == "quotaExceeded" || tooManyPartitions(err) {

@@ -17,7 +17,20 @@ type Archive struct {
 	Store *blob.Store
 	// Root is Sluice's own folder.
 	Root    string
+	Run     string
 	Folders config.Archive
+}
+
+// MessagesFolder holds, under Root, the bodies of the messages that wait. Several runs may read one of its objects, and
+// the inbox removes it once they have ended.
+const MessagesFolder = "messages/"
+
+// KeptFolder holds, under Root, the bodies of requests and messages that must not expire.
+const KeptFolder = "kept/"
+
+// IsShared reports whether a file's bytes are in MessagesFolder.
+func (a Archive) IsShared(file source.File) bool {
+	return strings.HasPrefix(file.Current().URI, a.Root+MessagesFolder)
 }
 
 // Move puts files where those of a run that failed, or did not, belong.
@@ -47,7 +60,7 @@ func (a Archive) Find(ctx context.Context, files []source.File) error {
 func (a Archive) folder(file source.File, failed bool) string {
 	switch {
 	case isBody(file) && failed:
-		return a.Root + "kept/" // It may be the only copy of a message, and uploads expire.
+		return a.Root + KeptFolder // It may be the only copy of a message, and uploads expire.
 	case isBody(file):
 		return ""
 	case failed:
@@ -65,6 +78,9 @@ func (a Archive) places(file source.File, failed bool) []string {
 	_, name := blob.Split(file.URI)
 	if strings.HasPrefix(file.URI, a.Root) {
 		name = path.Base(name)
+	}
+	if strings.HasPrefix(file.URI, a.Root+MessagesFolder) {
+		name = a.Run + "-" + name
 	}
 	stem, ending, _ := strings.Cut(path.Base(name), ".")
 	numbered := strings.TrimSuffix(fmt.Sprintf("%s.%d.%s", stem, file.Generation, ending), ".")
@@ -84,6 +100,8 @@ func (a Archive) move(ctx context.Context, file source.File, places []string) er
 			return nil // It has been moved, or replaced by a file that has its own run.
 		case err != nil:
 			return err
+		case copied && a.IsShared(file):
+			return nil
 		case copied:
 			return a.Store.Delete(ctx, from)
 		}

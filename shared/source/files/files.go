@@ -10,11 +10,12 @@ import (
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/config/pattern"
+	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/durable/step"
 	"github.com/bqsluice/sluice/shared/failure"
+	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/source"
-	"github.com/bqsluice/sluice/shared/sql/table"
 )
 
 // ListStep holds the Listing of a run that looked for its files.
@@ -53,14 +54,24 @@ func (s Source) Plan(ctx context.Context, planning source.Planning) (source.Plan
 }
 
 func (s Source) planData(ctx context.Context, planning source.Planning, all []source.File) (source.Plan, error) {
-	fresh, err := s.unloaded(ctx, planning, all)
-	if err != nil {
-		return source.Plan{}, err
+	fresh, notes, err := s.unloaded(ctx, planning, all)
+	var plan source.Plan
+	switch {
+	case err != nil:
+	case len(fresh) == 0 && len(all) > 0:
+		plan.Idle = true
+	case s.Batch || slices.ContainsFunc(fresh, func(file source.File) bool { return len(file.Messages) > 0 }):
+		plan, err = s.planMany(ctx, fresh, planning)
+	default:
+		plan, err = s.Probe(ctx, fresh, planning)
 	}
-	if len(fresh) == 0 && len(all) > 0 {
-		return source.Plan{Idle: true}, nil
-	}
-	return s.Probe(ctx, fresh, planning, s.Batch)
+	plan.Notes = append(plan.Notes, notes...)
+	return plan, err
+}
+
+// Open reads a slice.
+func (s Source) Open(ctx context.Context, request source.Request) (input.Reader, error) {
+	return s.forFile(request.Input.File).Open(ctx, request)
 }
 
 func (s Source) find(ctx context.Context, steps *step.Runner) ([]source.File, error) {
@@ -96,30 +107,34 @@ func (s Source) list(ctx context.Context) ([]source.File, error) {
 }
 
 // unloaded only spares the shards some work. The answer that counts is that of Loaded once the run has its turn.
-func (s Source) unloaded(ctx context.Context, planning source.Planning, all []source.File) ([]source.File, error) {
-	const smallFile = 1 << 20
-	if len(all) == 1 && all[0].Size < smallFile {
-		return all, nil // Reading it costs less than asking twice.
+func (s Source) unloaded(
+	ctx context.Context, planning source.Planning, all []source.File,
+) (fresh []source.File, notes []string, err error) {
+	if len(all) == 1 && all[0].Size < blob.Small {
+		return all, nil, nil // Reading it costs less than asking twice.
 	}
-	into, err := planning.Table()
+	priors, err := s.Loaded(ctx, planning.Table, all)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	loaded, err := s.Loaded(ctx, into, all)
-	var fresh []source.File
 	for i, file := range all {
-		// A batch may hold two uploads of one file.
-		isRepeated := i+1 < len(all) && all[i+1].URI == file.URI && sameContent(all[i+1].Object, file.Object)
-		if !loaded[i] && !isRepeated {
+		// A batch of format 1 may hold two uploads of one file.
+		hasTwin := i+1 < len(all) && all[i+1].URI == file.URI && sameContent(all[i+1].Object, file.Object)
+		switch prior := priors[i]; {
+		case prior.Differs && !s.Batch:
+			return nil, nil, prior.Refusal(file)
+		case prior.Run != "" && !prior.Differs:
+			notes = append(notes, prior.Note(file))
+		case !hasTwin || isBody(file):
 			fresh = append(fresh, file)
 		}
 	}
-	return fresh, err
+	return fresh, notes[:min(len(notes), ledger.Many)], nil
 }
 
 // Loaded asks the Memory, if there is one.
-func (s Source) Loaded(ctx context.Context, into *table.Info, files []source.File) ([]bool, error) {
-	if s.Memory == nil || into == nil {
+func (s Source) Loaded(ctx context.Context, into source.TableLook, files []source.File) ([]source.Prior, error) {
+	if s.Memory == nil {
 		return s.Defaults.Loaded(ctx, into, files)
 	}
 	return s.Memory.recall(ctx, into, files)

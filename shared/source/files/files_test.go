@@ -3,32 +3,13 @@ package files_test
 import (
 	"encoding/json"
 	"testing"
-	"time"
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/pipe/pipetest"
 	"github.com/bqsluice/sluice/shared/source"
 	"github.com/bqsluice/sluice/shared/source/files"
-	"github.com/bqsluice/sluice/shared/sql/table"
 )
-
-func TestATableTakesEachContentOnce(t *testing.T) {
-	b := pipetest.New(t)
-	memory := &files.Memory{Ledger: b.Ledger, Pipeline: "p"}
-	from := files.Source{Reader: files.Reader{Store: b.Store}, Folder: "gs://b/in", Memory: memory}
-	into := &table.Info{Created: time.Unix(1, 0)}
-	for _, name := range []string{"a.csv", "b.csv", "_SUCCESS", ".hidden/c.csv", "d.csv.part"} {
-		b.Put("in/"+name, "id\n1\n")
-	}
-	b.Same("at first", b.Take(from, into), "[in/a.csv in/b.csv]")
-	b.Put("in/a.csv", "id\n1\n")
-	b.Same("after the same content again", b.Take(from, into), "[]")
-	b.Put("in/b.csv", "id\n2\n")
-	b.Same("after other content", b.Take(from, into), "[in/b.csv]")
-	later := &table.Info{Created: time.Unix(2, 0)}
-	b.Same("into a later table of that name", b.Take(from, later), "[in/a.csv in/b.csv]")
-}
 
 func TestAMarkerAnnouncesTheFilesWithItsCaptures(t *testing.T) {
 	b := pipetest.New(t)
@@ -50,7 +31,7 @@ func TestOnlyABatchOutlivesAFileThatCannotBeOpened(t *testing.T) {
 	from.Batch = true
 	plan, err := b.Plan(from, nil)
 	b.Must(err)
-	b.Same("read and set aside", append(plan.Files(), plan.Alone...), given)
+	b.Same("left for the shards", plan.Files(), given)
 }
 
 func TestAnArchiveNeverOverwritesAndFindsItsFilesAgain(t *testing.T) {

@@ -14,17 +14,16 @@ import (
 // MaxFiles is the most that one run lists.
 const MaxFiles = 200_000
 
-// Pin fills in the generation, size and checksum of the files that lack them, and puts all in name order.
+// Pin fills in the generation, size and checksum of the files that lack them.
 func Pin(ctx context.Context, store *blob.Store, files []source.File) ([]source.File, error) {
 	files = slices.Clone(files)
-	Sort(files)
 	err := blob.Each(ctx, files, func(ctx context.Context, i int, file source.File) (err error) {
 		if file.Unpinned() {
 			files[i].Object, err = store.Stat(ctx, file.URI, file.Generation)
 		}
 		return err
 	})
-	return slices.CompactFunc(files, func(a, b source.File) bool { return a.ID() == b.ID() }), err
+	return files, err
 }
 
 func listUnder(ctx context.Context, store *blob.Store, prefix string) ([]blob.Object, error) {
@@ -44,8 +43,7 @@ func Matching(ctx context.Context, store *blob.Store, glob *pattern.Glob) ([]sou
 			files = append(files, source.File{Object: object})
 		}
 	}
-	Sort(files)
-	return files, err
+	return Sorted(files), err
 }
 
 // IsDelivery tells a file that someone sent from the placeholders and upload parts that tools leave.
@@ -73,8 +71,7 @@ func InFolder(ctx context.Context, store *blob.Store, folder string) ([]source.F
 			files = append(files, source.File{Object: object})
 		}
 	}
-	Sort(files)
-	return files, nil
+	return Sorted(files), nil
 }
 
 func tableFormat(path []string) string {

@@ -8,7 +8,6 @@ import (
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/durable/blob"
-	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/format"
 	"github.com/bqsluice/sluice/shared/format/fixed"
 	"github.com/bqsluice/sluice/shared/format/input"
@@ -122,8 +121,8 @@ type probed struct {
 	err    error
 }
 
-// Probe looks at each file and cuts it into slices. A file that cannot be read is an error, unless it is in a batch.
-func (r Reader) Probe(ctx context.Context, files []source.File, how source.Planning, batch bool) (source.Plan, error) {
+// Probe looks at each file and cuts it into slices.
+func (r Reader) Probe(ctx context.Context, files []source.File, how source.Planning) (source.Plan, error) {
 	var total int64
 	for _, file := range files {
 		total += file.Size
@@ -136,15 +135,11 @@ func (r Reader) Probe(ctx context.Context, files []source.File, how source.Plann
 	for group := range slices.Chunk(files, probesAtOnce(total, len(files))) {
 		samples := []infer.Evidence{plan.Sample}
 		for i, result := range r.probeEach(ctx, group, sliceSize) {
-			switch {
-			case result.err == nil:
-				addFile(&plan, group[i], result.layout)
-				samples = append(samples, result.sample)
-			case batch && failure.Final(result.err):
-				plan.Alone = append(plan.Alone, group[i])
-			default:
+			if result.err != nil {
 				return source.Plan{}, result.err
 			}
+			addFile(&plan, group[i], result.layout)
+			samples = append(samples, result.sample)
 		}
 		plan.Sample = infer.Join(samples...)
 	}
@@ -177,7 +172,7 @@ func addFile(plan *source.Plan, file source.File, layout input.Layout) {
 func probesAtOnce(total int64, files int) int {
 	const small = 256 << 10
 	if total <= small*int64(files) {
-		return blob.Parallel
+		return 16
 	}
 	return 4
 }

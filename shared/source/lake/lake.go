@@ -70,7 +70,7 @@ func (s Source) Plan(ctx context.Context, planning source.Planning) (source.Plan
 	if err != nil || len(changed)+len(scope.Partitions) == 0 {
 		return source.Plan{Idle: true}, err
 	}
-	plan, err := s.Probe(ctx, changed, planning, false)
+	plan, err := s.Probe(ctx, changed, planning)
 	if err != nil {
 		return plan, err
 	}

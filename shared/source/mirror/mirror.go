@@ -58,7 +58,7 @@ func (s Source) Plan(ctx context.Context, planning source.Planning) (source.Plan
 	if isGuarded || len(fresh)+len(gone) == 0 {
 		return source.Plan{Idle: true}, nil
 	}
-	plan, err := s.Probe(ctx, fresh, planning, false)
+	plan, err := s.Probe(ctx, fresh, planning)
 	if len(fresh) > 0 {
 		plan.Keys = files.KeyEvidence(all)
 	}

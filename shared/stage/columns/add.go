@@ -28,19 +28,41 @@ func addColumns(program *stage.Program, s settings, values params.Set) error {
 			program.AddOpener(stage.Constant(nameOf))
 		case addition.Meta == "sheet":
 			program.AddOpener(stage.OfPart(sheetOf))
+		case addition.Meta == "message_id":
+			program.AddStep(messageIDs)
+		case addition.Meta == "publish_time":
+			column.Type = schema.Timestamp
+			program.AddStep(publishTimes)
 		default:
 			typed, value, err := valueOf(addition, s, values)
 			if err != nil {
 				return err
 			}
 			column = typed
-			program.AddOpener(stage.Constant(func(source.File) (arrow.Array, error) { return value, nil }))
+			program.AddOpener(stage.Constant(func(file source.File) (arrow.Array, error) {
+				if _, isOwn := file.Params[addition.Param]; isOwn {
+					return ownValueOf(addition, s, values, file)
+				}
+				return value, nil
+			}))
 		}
 		if err := program.AddColumn("columns.add", column); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// ownValueOf is valueOf for a parameter that differs among the files of a run.
+func ownValueOf(addition config.Addition, s settings, values params.Set, file source.File) (arrow.Array, error) {
+	shared, _ := values.Find(addition.Param)
+	declared := map[string]config.Param{addition.Param: {Type: string(shared.Field.Type)}}
+	own, err := params.Resolve(declared, nil, map[string]string{addition.Param: file.Params[addition.Param]})
+	if err != nil {
+		return nil, err
+	}
+	_, value, err := valueOf(addition, s, own)
+	return value, err
 }
 
 // valueOf gives the column and the one value of an addition that is written out, or is a parameter.

@@ -53,6 +53,7 @@ func (a *app) runsCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&filter.Pipeline, "pipeline", "", "list only the runs of this `PIPELINE`")
 	command.Flags().StringVar(&status, "status", "", "list only runs of this `STATUS`: running, succeeded, skipped, failed or cancelled")
+	command.Flags().StringVar(&filter.File, "file", "", "list only the runs of files whose names have or match this `TEXT`")
 	command.Flags().IntVar(&filter.Limit, "limit", 100, "list at most `N` runs")
 	complete(command, "status", "running", "succeeded", "skipped", "failed", "cancelled")
 	return command
@@ -185,7 +186,7 @@ func (a *app) backfillCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "backfill PIPELINE",
 		Short:   "Run a pipeline on the files that its trigger has missed",
-		Long:    "Starts a run for each file that matches trigger.files and has had none, in name order, and waits for them all.",
+		Long:    "Takes in each file that matches trigger.files and has had no run, in name order, and waits for them all.",
 		Example: "  sluice backfill orders",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completePipeline,
 		RunE: func(command *cobra.Command, args []string) error {

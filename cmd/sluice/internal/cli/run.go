@@ -104,7 +104,7 @@ func (a *app) execute(ctx context.Context, cfg *config.Config, name string, path
 	if err != nil {
 		return err
 	}
-	request := order.Request{Pipeline: name, Force: flags.force, Params: params}
+	request := order.Request{Pipeline: name, Force: flags.force, Manual: true, Params: params}
 	paths, err = expand(paths)
 	if err != nil {
 		return err

@@ -183,6 +183,7 @@ func (c *Client) Detail(ctx context.Context, id string) (operate.Detail, error) 
 // List gives reports, newest first, and the page that follows.
 func (c *Client) List(ctx context.Context, filter operate.Filter) ([]run.Report, string, error) {
 	query := url.Values{"pipeline": {filter.Pipeline}, "status": {string(filter.Status)}, "page": {filter.Page}, "limit": {strconv.Itoa(filter.Limit)}}
+	query.Set("file", filter.File)
 	listing, err := get[console.Listing](ctx, c, "/runs?"+query.Encode())
 	return listing.Runs, listing.Page, err
 }

@@ -86,7 +86,7 @@ func (s *Session) join(ctx context.Context, host state.Address, cfg *config.Conf
 	}
 	s.useEngine(engine)
 	s.examineHere(emulator.Queue)
-	s.drive = sync.OnceFunc(func() { s.sweep(engine) })
+	s.drive = sync.OnceFunc(func() { s.sweep(engine.Revive) })
 	return emulator.Endpoints{Endpoints: s.Endpoints}.Provide(ctx, s.Config)
 }
 
@@ -151,7 +151,11 @@ func (s *Session) host(ctx context.Context, seat *state.Seat, options hosting) (
 	s.drive = sync.OnceFunc(func() {
 		go h.standIns.Warm() //nolint:errcheck // The first call to BigQuery reports it.
 		deliver()
-		s.sweep(h.engines[0])
+		if own := h.engines[0]; options.dev {
+			s.sweep(own.Sweep)
+		} else {
+			s.sweep(own.Revive, own.Tidy) // No trigger fires here, so no event is lost.
+		}
 	})
 	address := state.Address{Endpoints: s.Endpoints, Staging: s.Config.Staging}
 	if options.dev {

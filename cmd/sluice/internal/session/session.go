@@ -137,14 +137,16 @@ func (s *Session) examineHere(queue string) {
 	}
 }
 
-// sweep revives stalled runs, now and from time to time, as Cloud Scheduler does for a deployment.
-func (s *Session) sweep(engine *engine.Engine) {
+// sweep does some chores now and from time to time, as Cloud Scheduler does for a deployment.
+func (s *Session) sweep(chores ...func(context.Context) error) {
 	ctx, stop := context.WithCancel(context.Background())
 	var sweeping sync.WaitGroup
 	sweeping.Go(func() {
 		for ticks := time.Tick(sweepInterval); ; {
-			if err := engine.Sweep(ctx); err != nil && ctx.Err() == nil {
-				slog.Warn("stalled runs could not be looked for", "error", err)
+			for _, chore := range chores {
+				if err := chore(ctx); err != nil && ctx.Err() == nil {
+					slog.Warn("the sweep met an error", "error", err)
+				}
 			}
 			select {
 			case <-ticks:

@@ -1,0 +1,60 @@
+package intake
+
+import (
+	"context"
+	"time"
+
+	"github.com/bqsluice/sluice/shared/durable/ledger"
+	"github.com/bqsluice/sluice/shared/run"
+	"github.com/bqsluice/sluice/shared/run/order"
+)
+
+const pausedFolder = "paused/"
+
+// Pauses holds pipelines back. What arrives for one that is paused waits in its inbox, and runs that are under way
+// go on.
+type Pauses struct{ runs *run.Service }
+
+// Pause holds a pipeline.
+func (p Pauses) Pause(ctx context.Context, pipeline string) error {
+	if _, err := order.Find(p.runs.Config(), pipeline, ""); err != nil {
+		return err
+	}
+	_, err := p.runs.Ledger.Put(ctx, pausedFolder+pipeline, p.runs.Now().UTC())
+	return err
+}
+
+// Resume lets a pipeline go on, with all that has waited. It may be one that the config no longer has.
+func (p Pauses) Resume(ctx context.Context, pipeline string) error {
+	records, err := p.runs.Ledger.List(ctx, pausedFolder, pipeline, 1)
+	switch {
+	case err != nil:
+	case len(records) > 0 && records[0].Name == pipeline:
+		err = p.runs.Ledger.Delete(ctx, records...)
+	default:
+		_, err = order.Find(p.runs.Config(), pipeline, "")
+	}
+	if err == nil {
+		_, err = callInboxes(ctx, p.runs, p.runs.Now().Add(time.Minute))
+	}
+	return err
+}
+
+// Paused gives since when each pipeline that is paused has been.
+func (p Pauses) Paused(ctx context.Context) (map[string]time.Time, error) {
+	records, err := p.runs.Ledger.List(ctx, pausedFolder, "", 0)
+	since := map[string]time.Time{}
+	for _, record := range records {
+		since[record.Name] = record.Created
+	}
+	return since, err
+}
+
+func pausedSet(ctx context.Context, records *ledger.Ledger) (map[string]bool, error) {
+	listed, err := records.List(ctx, pausedFolder, "", 0)
+	paused := map[string]bool{}
+	for _, record := range listed {
+		paused[record.Name] = true
+	}
+	return paused, err
+}
