@@ -194,12 +194,15 @@ func (u *session) receive(r *http.Request) (complete bool, err error) {
 	}
 	total, err := strconv.ParseInt(found[2], 10, 64)
 	totalKnown := err == nil
+	// A range with no end is all the rest. Google's Node client sends every upload so, unless told to use chunks.
+	isRest := header == "" || strings.HasSuffix(header, "-*/*")
 	if found[1] != "" {
 		first, _ := strconv.ParseInt(found[1], 10, 64)
 		if first > u.spool.size {
 			return false, invalid("The chunk starts at byte %d, but only %d have arrived.", first, u.spool.size)
 		}
-		if last := header == "" || totalKnown && first+r.ContentLength == total; !last && r.ContentLength > 0 && r.ContentLength < chunkUnit {
+		last := isRest || totalKnown && first+r.ContentLength == total
+		if !last && r.ContentLength > 0 && r.ContentLength < chunkUnit {
 			return false, invalid("A chunk other than the last must have at least %d bytes.", chunkUnit)
 		}
 		if _, err := io.CopyN(io.Discard, r.Body, u.spool.size-first); err == nil {
@@ -215,7 +218,7 @@ func (u *session) receive(r *http.Request) (complete bool, err error) {
 	if totalKnown && u.spool.size > total {
 		return false, invalid("The upload has %d bytes, more than the %d declared.", u.spool.size, total)
 	}
-	return header == "" || totalKnown && u.spool.size == total, nil
+	return isRest || totalKnown && u.spool.size == total, nil
 }
 
 func incomplete(w http.ResponseWriter, r *http.Request, received int64) {

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strconv"
 	"time"
 
@@ -14,10 +15,26 @@ import (
 // maxMessage is past the limits of the services, so that each stand-in words its own refusal.
 const maxMessage = 160 << 20
 
-// Listen opens a port on loopback. Port 0 picks a free one.
+// Listen opens a port on loopback. Port 0 picks a free one. A fixed port opens on every address if SLUICE_LISTEN is
+// 0.0.0.0, which a container needs to publish it.
 func Listen(port int) (net.Listener, error) {
-	return net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+	if port == 0 || os.Getenv("SLUICE_LISTEN") != "0.0.0.0" {
+		return net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+	}
+	listener, err := net.Listen("tcp4", ":"+strconv.Itoa(port))
+	if err != nil {
+		return nil, err
+	}
+	return published{Listener: listener, port: port}, nil
 }
+
+// published is a listener on every address, which this machine still reaches by loopback.
+type published struct {
+	net.Listener
+	port int
+}
+
+func (p published) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: p.port} }
 
 // URL is the base URL of a listener.
 func URL(listener net.Listener) string { return "http://" + listener.Addr().String() }

@@ -104,7 +104,9 @@ func TestNoBrokenFileShowsAMaskedValue(t *testing.T) {
 		"t.csv":   {"id,email\n1,SECRET1\n2,SECRET2\nT2\n", ",", `from.trailer=T(\d+)`},
 		"a.jsonl": {`{"id":1,"email":"SECRET1"}` + "\n" + `{"email":"SECRET2","id":2}`, "\"\\:,{[", "from.format=json"},
 		"a.json":  {`{"rows":[{"id":1,"email":"SECRET1"},{"email":"SECRET2"}]}`, "\"]}", "from.records=rows"},
-		"a.xml":   {`<a><r id="1"><email>SECRET1</email></r><r email="SECRET2"/></a>`, `<&">`, "from.records=r"},
+		"d.jsonl": {`{"op":"u","source":{"lsn":1},"before":{"email":"SECRET1"},"after":{"id":1,"email":"SECRET2"}}`,
+			`":`, "from.envelope=debezium"},
+		"a.xml": {`<a><r id="1"><email>SECRET1</email></r><r email="SECRET2"/></a>`, `<&">`, "from.records=r"},
 	} {
 		var broken []string
 		for at := range len(c.text) {
