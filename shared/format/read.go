@@ -195,5 +195,6 @@ func open(ctx context.Context, request input.Request, zipped bool) (_ input.Read
 		source = sheetSource(request.File, layout.Text.Sheet)
 	}
 	source.Encoding = layout.Text.Encoding
+	source.Ahead = request.File.Size > sampleSize && (zipped || source.Compression != "" || source.Stream != nil)
 	return openText(ctx, source, request)
 }

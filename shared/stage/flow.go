@@ -74,14 +74,19 @@ func (p *Program) Open(ctx context.Context, into schema.Schema, checks ...Check)
 
 // delivering is the last step. It gives the columns at some places in the destination's types, and checks them.
 func delivering(have schema.Schema, places []int, into schema.Schema, checks []Check) Step {
+	var unlike []int
+	for i, want := range into {
+		if own := have[places[i]]; !schema.SameType(own, want) || (want.Required && !own.Required) {
+			unlike = append(unlike, i)
+		}
+	}
 	return func(f *Frame) error {
 		columns := make([]arrow.Array, len(into))
-		for i, want := range into {
-			own := have[places[i]]
-			columns[i] = f.Columns[places[i]]
-			if !schema.SameType(own, want) || (want.Required && !own.Required) {
-				columns[i] = conform.Column(columns[i], own, want, false, f.Misfit(want.Name))
-			}
+		for i, place := range places {
+			columns[i] = f.Columns[place]
+		}
+		for _, i := range unlike {
+			columns[i] = conform.Column(columns[i], have[places[i]], into[i], false, f.Misfit(into[i].Name))
 		}
 		f.Columns = columns
 		for _, check := range checks {

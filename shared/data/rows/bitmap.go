@@ -146,7 +146,6 @@ func (b *Bits) AddSame(set bool, count int) {
 		b.AddAll(Bitmap{}, 0, count)
 		return
 	}
-	for ; count > 0; count -= WordBits {
-		b.AddWord(0, min(count, WordBits))
-	}
+	b.Len += count
+	b.Bytes = append(b.Bytes, make([]byte, (b.Len+7)/8-len(b.Bytes))...)
 }

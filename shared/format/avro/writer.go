@@ -3,6 +3,7 @@ package avro
 import (
 	"bytes"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -53,7 +54,14 @@ func NewWriter(out io.Writer, columns schema.Schema, options output.Options) (*W
 		w.unsent = appendSized(w.unsent, []byte(text))
 	}
 	_, _ = rand.Read(w.sync[:]) // never fails
+	if options.InPieces {
+		shared := sha256.Sum256(spelled) // All the pieces need the same marker.
+		copy(w.sync[:], shared[:])
+	}
 	w.unsent = append(append(w.unsent, 0), w.sync[:]...)
+	if options.Continues {
+		w.unsent = nil
+	}
 	return w, nil
 }
 

@@ -2,11 +2,9 @@ package cells
 
 import (
 	"fmt"
-
-	"github.com/apache/arrow-go/v18/arrow"
+	"slices"
 
 	"github.com/bqsluice/sluice/shared/data/infer"
-	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/data/schema"
 )
 
@@ -19,10 +17,8 @@ type node struct {
 	*column
 	// bounds has a pair for each slot, as in Table.Pairs. Zeros mean that the slot lacks the key.
 	bounds []uint32
-	// met says that the batch has the key. Most keys of a wide and sparse file are in few batches.
+	// met says that the batch has the key.
 	met bool
-	// absent is its values in the last batch that lacked it.
-	absent arrow.Array
 	// opaque says that objects and arrays here are not looked into.
 	opaque bool
 	// movable says that a key here or above is not spelled as its column, which a later key may claim.
@@ -33,13 +29,19 @@ type node struct {
 	members []*node
 	byName  map[string]*node
 	byKey   map[string][]*node
-	find    infer.Finder
-	element *node
+	// metMembers are those that the batch has, and defaulted those that are required but have a default.
+	metMembers, defaulted []*node
+	// sharedKeys are those in byKey that have several members.
+	sharedKeys []string
+	find       infer.Finder
+	element    *node
 	// elements counts the slots of element.
 	elements int
 
 	parent       *node
 	place, depth int
+	// rank is its place among its parent's members.
+	rank int
 	// width counts the nodes that share its slots.
 	width   *int
 	offsets []int32
@@ -115,6 +117,13 @@ func (t *Tree) member(n *node, name []byte) *node {
 	member.place, member.unknown = place, member.unknown && n.isStruct()
 	key := infer.Key(source.Name)
 	n.members, n.byName[source.Name], n.byKey[key] = append(n.members, member), member, append(n.byKey[key], member)
+	member.rank = len(n.members)
+	if len(n.byKey[key]) == 2 {
+		n.sharedKeys = append(n.sharedKeys, key)
+	}
+	if member.field.Required && member.field.Default != "" {
+		n.defaulted = append(n.defaulted, member)
+	}
 	return member
 }
 
@@ -124,14 +133,6 @@ func (t *Tree) addElement(n *node) {
 		c.plan, c.field = n.plan, n.field.Element()
 	}
 	n.element, n.seen.Element = t.adopt(n, c, n.depth, new(int)), &c.seen
-}
-
-// nulls gives the values of a key that the batch lacks.
-func (n *node) nulls(count int) arrow.Array {
-	if n.plan != nil && (n.absent == nil || n.absent.Len() != count) {
-		n.absent = rows.NewNulls(n.field.ArrowType(), count)
-	}
-	return n.absent
 }
 
 // fit makes room for so many slots.
@@ -144,7 +145,7 @@ func (n *node) fit(slots int) {
 // truncate forgets the slots from this one on, which came from the text after at.
 func (n *node) truncate(slot int, at uint32) {
 	clear(n.bounds[min(2*slot, len(n.bounds)):min(2*n.slots(slot), len(n.bounds))])
-	for _, member := range n.members {
+	for _, member := range n.metMembers {
 		member.truncate(slot, at)
 	}
 	if n.element != nil {
@@ -179,9 +180,15 @@ func (n *node) disown() {
 	if delete(parent.byName, n.seen.Name); len(parent.byKey[key]) == 0 {
 		delete(parent.byKey, key)
 	}
+	if len(parent.byKey[key]) == 1 {
+		parent.sharedKeys = parent.sharedKeys[:len(parent.sharedKeys)-1]
+	}
+	isOwn := func(member *node) bool { return member == n }
+	parent.metMembers = slices.DeleteFunc(parent.metMembers, isOwn)
+	parent.defaulted = slices.DeleteFunc(parent.defaulted, isOwn)
 	*n.width -= 1 + len(n.field.Fields)
 	parent.opening = guesses{}
-	for _, sibling := range parent.members {
+	for _, sibling := range parent.metMembers { // Only those can have led to it.
 		sibling.following = guesses{}
 	}
 }
@@ -194,6 +201,7 @@ func (n *node) prune() {
 	}
 	n.seen = n.evidence()
 	n.members, n.byName, n.byKey, n.element, n.opening = nil, nil, nil, nil, guesses{}
+	n.metMembers, n.defaulted, n.sharedKeys = nil, nil, nil
 }
 
 func (n *node) evidence() infer.Column {

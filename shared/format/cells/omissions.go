@@ -28,8 +28,8 @@ type omitting struct {
 func (o omitting) within(spellings []*node, plan *infer.Plan, prefix string, isNull []bool) {
 	feeding := make([][]*node, len(plan.Members))
 	for _, parent := range spellings {
-		for _, member := range parent.members {
-			if member.place >= 0 && member.met {
+		for _, member := range parent.metMembers {
+			if member.place >= 0 {
 				feeding[member.place] = append(feeding[member.place], member)
 			}
 		}

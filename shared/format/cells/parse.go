@@ -70,6 +70,9 @@ func (t *Tree) spaces(at int) int {
 
 // value reads the value that starts at a place into a slot of a node.
 func (t *Tree) value(n *node, slot, at int) (end int) {
+	if !n.met {
+		t.meet(n)
+	}
 	if 2*slot+1 >= len(n.bounds) {
 		n.fit(slot + 1)
 	}
@@ -77,7 +80,7 @@ func (t *Tree) value(n *node, slot, at int) (end int) {
 	if cell[1] != 0 {
 		return t.repeat(n, at)
 	}
-	cell[0], n.met = uint32(at-1), true
+	cell[0] = uint32(at - 1)
 	switch first := t.data[at]; {
 	case first == '"':
 		if end = t.stops.Strings.Next(at+1) + 1; t.data[end-1] != '"' {

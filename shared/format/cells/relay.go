@@ -50,6 +50,7 @@ func (r *Relay) Batch(file Text) (rows.Batch, error) {
 		r.text = append(r.text, make([]byte, scan.Padding)...)[:len(r.text)]
 		tree.SetText(r.text)
 	}
+	tree.recycle()
 	for r.kept = r.kept[:0]; r.Pending() && !tree.Full(); r.done++ {
 		row := r.rows[r.done]
 		switch _, ok := tree.Add(row.start); {

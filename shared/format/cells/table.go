@@ -64,10 +64,11 @@ type Table struct {
 	doubt *misfit
 	err   error
 
-	room    []byte
-	scratch []uint64
-	evens   []uint32
-	lines   []int64
+	absences map[*infer.Plan]*absence
+	room     []byte
+	scratch  []uint64
+	evens    []uint32
+	lines    []int64
 }
 
 // misfit is a value that makes its row bad.
@@ -88,6 +89,7 @@ func NewTable(request *input.Request) (*Table, error) {
 	return &Table{
 		Stale: request.OnBad == nil, file: request.File.Name, onBad: request.OnBad,
 		final: request.Reading.Final, rules: rules, schema: request.Reading.Schema().Arrow(),
+		absences:  map[*infer.Plan]*absence{},
 		omissions: request.Options.Omissions,
 	}, err
 }
@@ -119,27 +121,6 @@ func (t *Table) contradict(sure bool, row int, column, reason string) {
 		t.Reject(row, column, reason)
 	} else {
 		t.Stale = true
-	}
-}
-
-// Complete gives NULLs to the members of a plan that have no array, and finds the NULLs of those
-// that are required, in the rows that are present.
-func (t *Table) Complete(plan *infer.Plan, path string, arrays []arrow.Array, count int, present []byte) {
-	for i := 0; i < len(arrays) && !t.Stale; i++ {
-		field := &plan.Members[i].Field
-		if arrays[i] == nil {
-			if arrays[i] = rows.NewNulls(field.ArrowType(), count); field.Default != "" {
-				continue
-			}
-		}
-		if !field.Required || field.Repeated || arrays[i].NullN() == 0 {
-			continue
-		}
-		for row := range count {
-			if arrays[i].IsNull(row) && (present == nil || present[row/8]>>(row%8)&1 != 0) {
-				t.Reject(row, path+field.Name, "has no value, but the column is required")
-			}
-		}
 	}
 }
 

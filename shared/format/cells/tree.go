@@ -39,7 +39,14 @@ type Tree struct {
 	// wholeUntil ends the last line that was found to hold several rows and nothing else.
 	wholeUntil int
 	count      int
-	load       int // about how many cells the batch has
+	// load is about how many cells the batch has in arrays, and met how many keys it has.
+	load, met int
+	// built are the nodes of the last batch that give up their buffers, which are then spare.
+	built []*node
+	spare []buffers
+	// filled and pairs are the slots and the bounds of one sparse node.
+	filled []int32
+	pairs  []uint32
 }
 
 // NewTree starts on rows that are objects. With oneLine, a row may not span lines.
@@ -60,11 +67,9 @@ func newTree(root *column, oneLine bool) *Tree {
 func (t *Tree) SetText(data []byte) {
 	t.data, t.size, t.escapes = data[:len(data)+scan.Padding], len(data), false
 	t.wholeUntil = 0
+	t.recycle()
 	t.stops.Scan(data)
 }
-
-// Full reports that the batch should take no more rows.
-func (t *Tree) Full() bool { return t.load > BatchCells }
 
 // Add reads the value at a place, and gives its end. If it cannot, the tree is as it was.
 func (t *Tree) Add(at int) (end int, ok bool) {
@@ -76,7 +81,6 @@ func (t *Tree) Add(at int) (end int, ok bool) {
 			t.table.Reject(t.count, t.root.name, t.spoiled)
 		}
 		t.count++
-		t.load += *t.root.width
 		return end, true
 	}
 	t.root.truncate(t.count, uint32(at))
@@ -137,7 +141,7 @@ func (t *Tree) Finish() ([]arrow.Array, Text) {
 	omitted := t.omissions()
 	arrays := t.members(t.root, count, nil)
 	clear(t.root.bounds[:2*count])
-	t.root.offsets, t.count, t.load = spans, 0, 0
+	t.root.offsets, t.count, t.load, t.met = spans, 0, 0, 0
 	span := func(row int) (begin, end int) { return int(spans[2*row] + 1), int(spans[2*row+1]) }
 	return arrays, Text{Data: t.data[:t.size], Count: count, Span: span, Omitted: omitted}
 }
@@ -152,7 +156,7 @@ func (t *Tree) build(n *node, count int) (values arrow.Array) {
 	if n.isList() || n.isStruct() {
 		n.checkNested(&cells)
 	} else {
-		values = n.Read(cells)
+		values = t.read(n, cells)
 	}
 	if members := t.members(n, count, n.valid); n.isStruct() && !t.table.Stale {
 		values = rows.NewStruct(n.field.Fields.Names(), count, members, n.valid)
@@ -201,22 +205,15 @@ func (t *Tree) members(n *node, count int, present []byte) []arrow.Array {
 	if n.isStruct() {
 		arrays = make([]arrow.Array, len(n.plan.Members))
 	}
-	for _, alike := range n.byKey {
-		if len(alike) > 1 {
-			t.findClashes(alike, count)
-		}
+	for _, key := range n.sharedKeys {
+		t.findClashes(n.byKey[key], count)
 	}
-	for _, member := range n.members {
+	for _, member := range t.takeMet(n) {
 		var places []int32
 		if member.place >= 0 && arrays[member.place] != nil {
 			places = member.interleaving(count)
 		}
-		var values arrow.Array
-		if member.met {
-			values, member.met = t.build(member, count), false
-		} else {
-			values = member.nulls(count)
-		}
+		values := t.build(member, count)
 		if member.place < 0 || t.table.Stale {
 			continue
 		}
@@ -229,6 +226,12 @@ func (t *Tree) members(n *node, count int, present []byte) []arrow.Array {
 			values = rows.Take(both, places)
 		}
 		arrays[member.place] = values
+	}
+	for _, member := range n.defaulted {
+		// Its default is only for a file that lacks the key altogether.
+		if arrays[member.place] == nil {
+			arrays[member.place] = rows.NewNulls(member.field.ArrowType(), count)
+		}
 	}
 	t.table.Complete(n.plan, n.path(), arrays, count, present)
 	return arrays
@@ -249,6 +252,9 @@ func (n *node) interleaving(count int) []int32 {
 func (t *Tree) findClashes(alike []*node, count int) {
 	holders := make([]*node, count)
 	for _, n := range alike {
+		if !n.met {
+			continue
+		}
 		n.fit(count)
 		for slot, other := range holders {
 			switch {

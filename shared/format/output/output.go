@@ -18,6 +18,8 @@ type Options struct {
 	Trailer       string `json:"trailer,omitempty"`
 	GuardFormulas bool   `json:"guard_formulas,omitempty"`
 
+	// InPieces and Continues are set by format.NewPiece. A piece that Continues is not its file's first.
+	InPieces, Continues bool `json:"-"`
 	// Staging asks for Parquet as a BigQuery load job reads it best, with JSON and GEOGRAPHY as plain strings.
 	Staging bool `json:"-"`
 }

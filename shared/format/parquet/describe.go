@@ -80,6 +80,10 @@ func (w *Writer) add(field schema.Field, repetition format.FieldRepetitionType, 
 		w.footer.Schema = append(w.footer.Schema, element)
 		s.leaf = newLeafWriter(field, element, at, w.pages)
 		w.leaves = append(w.leaves, s.leaf)
+		if !staging {
+			s.leaf.bounds = &bounds{physical: s.leaf.physical}
+			w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
+		}
 	}
 	return s
 }

@@ -35,6 +35,8 @@ type leafWriter struct {
 	meta       format.ColumnMetaData
 	parts      [][]byte
 	dictionary dictionary
+	// bounds is nil in a staged file, which is only ever read whole.
+	bounds *bounds
 
 	forPlain, forCodes snappyEncoder
 }
@@ -68,10 +70,22 @@ func (l *leafWriter) add(values arrow.Array, in slots) error {
 			return err
 		}
 	}
+	l.endPageIfFull()
+	return nil
+}
+
+// addNulls adds to a flat column.
+func (l *leafWriter) addNulls(count int) {
+	for ; count > 0; count -= mostSlots {
+		l.present.AddSame(false, min(count, mostSlots))
+		l.endPageIfFull()
+	}
+}
+
+func (l *leafWriter) endPageIfFull() {
 	if 8*l.slots+len(l.present.Bytes)+len(l.texts.Data)+len(l.plain) >= l.pages.pageSize {
 		l.endPage(false)
 	}
-	return nil
 }
 
 func (l *leafWriter) endPage(last bool) {
@@ -101,6 +115,7 @@ func (l *leafWriter) endPage(last bool) {
 	} else {
 		values = l.encodePlain(l.words, l.texts)
 	}
+	l.bound(values)
 	p.body = body
 	l.emit(format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}, values, snappy)
 	l.meta.NumValues += int64(l.slots)
@@ -108,6 +123,19 @@ func (l *leafWriter) endPage(last bool) {
 	l.slots, l.values, l.reps, l.defs, l.words = 0, 0, l.reps[:0], l.defs[:0], l.words[:0]
 	l.texts.Reset()
 	l.present.Reset()
+}
+
+// bound adds a page to the bounds. plain is its encoding, unless it has a dictionary, whose texts are added later.
+func (l *leafWriter) bound(plain []byte) {
+	switch {
+	case l.bounds == nil:
+	case l.physical == format.ByteArray:
+		l.bounds.addPlain(plain)
+	case l.physical == format.FixedLenByteArray:
+		l.bounds.addTexts(l.texts)
+	default:
+		l.bounds.addWords(l.words)
+	}
 }
 
 // appendLevels appends count levels, which are all the greatest if none is given.
@@ -198,6 +226,10 @@ func (l *leafWriter) endChunk(offset int64) (format.ColumnMetaData, [][]byte) {
 		l.parts = append(l.parts, data...)
 		l.meta.Encoding = append(l.meta.Encoding, format.RLEDictionary)
 		l.meta.DictionaryPageOffset, l.meta.DataPageOffset = offset, offset+l.meta.TotalCompressedSize-size
+	}
+	if statistics := &l.meta.Statistics; l.bounds != nil {
+		l.bounds.addTexts(l.dictionary.known.texts)
+		statistics.MinValue, statistics.MaxValue = l.bounds.take(l.field.Type != schema.Bytes)
 	}
 	meta, parts := l.meta, l.parts
 	l.meta, l.parts = format.ColumnMetaData{}, nil

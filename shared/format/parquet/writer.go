@@ -4,12 +4,9 @@ package parquet
 
 import (
 	"bufio"
-	"encoding/binary"
-	"fmt"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/bqsluice/sluice/shared/data/rows"
@@ -18,6 +15,9 @@ import (
 )
 
 const magic = "PAR1"
+
+// mostSlots bounds the rows that a column takes at once.
+const mostSlots = 8192
 
 // Writer holds one row group in memory. It writes only what BigQuery's loader is known to read:
 // version 1 pages, plain and dictionary encodings, and three-level lists.
@@ -31,6 +31,12 @@ type Writer struct {
 
 	groupSize int
 	groupRows int64
+	// reached has how many of the group's rows each flat column has taken, and -1 for the others. A flat column
+	// passes over a batch of NULLs, so that sparse rows cost by the columns that are filled.
+	reached []int64
+	filled  []int
+	// isPiece leaves the footer to WriteFooter.
+	isPiece bool
 }
 
 // NewWriter writes rows with these columns.
@@ -39,30 +45,46 @@ func NewWriter(out io.Writer, columns schema.Schema, options output.Options) (*W
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), pages: pages}
+	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), pages: pages, isPiece: options.InPieces}
 	w.describe(columns, options.Staging)
+	w.reached = make([]int64, len(w.columns))
+	for i, column := range w.columns {
+		if column.leaf == nil {
+			w.reached[i] = -1
+		}
+	}
 	// BigQuery asks for row groups of 16 MiB or more. Wide tables get larger ones, so that each column's
 	// part is worth its dictionary and its entry in the footer.
 	count := max(1, len(w.leaves))
 	w.groupSize = max(16<<20, min(count*160<<10, 32<<20), count*8<<10)
 	pages.pageSize = max(2<<10, min(4<<20/count, 512<<10))
 	pages.limits = limitsFor(w.groupSize, count)
-	w.write([]byte(magic))
+	if !options.Continues {
+		w.write([]byte(magic))
+	}
 	return w, nil
 }
 
 // Write encodes a batch.
 func (w *Writer) Write(record arrow.RecordBatch) error {
-	count := int(record.NumRows())
-	stride := min(rows.Stride(record, 4<<20), 8192)
+	count, size := int(record.NumRows()), 1
+	w.filled = w.filled[:0]
+	for i, values := range record.Columns() {
+		if values.NullN() < count || w.reached[i] < 0 {
+			w.filled = append(w.filled, i)
+			size += rows.Size(values, 0, count)
+		}
+	}
+	stride := min(max(1, count*(4<<20)/size), mostSlots)
 	for begin := 0; begin < count; begin += stride {
-		end := min(begin+stride, count)
-		for i, column := range w.columns {
-			if err := column.shred(record.Column(i), slots{begin: begin, count: end - begin}); err != nil {
+		in := slots{begin: begin, count: min(stride, count-begin)}
+		for _, i := range w.filled {
+			w.catchUp(i, in.count)
+			if err := w.columns[i].shred(record.Column(i), in); err != nil {
 				return err
 			}
 		}
-		w.groupRows += int64(end - begin)
+		w.groupRows += int64(in.count)
 		if w.pages.held >= w.groupSize {
 			if err := w.endGroup(); err != nil {
 				return err
@@ -72,6 +94,14 @@ func (w *Writer) Write(record arrow.RecordBatch) error {
 	return nil
 }
 
+// catchUp gives a flat column the NULLs that it is owed, before so many more rows.
+func (w *Writer) catchUp(column, more int) {
+	if reached := w.reached[column]; reached >= 0 {
+		w.columns[column].leaf.addNulls(int(w.groupRows - reached))
+		w.reached[column] = w.groupRows + int64(more)
+	}
+}
+
 // write leaves errors to the buffer, which keeps the first for Flush.
 func (w *Writer) write(data []byte) {
 	n, _ := w.out.Write(data)
@@ -79,8 +109,12 @@ func (w *Writer) write(data []byte) {
 }
 
 func (w *Writer) endGroup() error {
+	for i := range w.columns {
+		w.catchUp(i, 0)
+		w.reached[i] = min(w.reached[i], 0)
+	}
 	group := format.RowGroup{
-		NumRows: w.groupRows, FileOffset: w.offset, Ordinal: int16(len(w.footer.RowGroups)),
+		NumRows: w.groupRows, FileOffset: w.offset,
 		Columns: make([]format.ColumnChunk, len(w.leaves)),
 	}
 	for i, leaf := range w.leaves {
@@ -93,7 +127,6 @@ func (w *Writer) endGroup() error {
 		group.TotalCompressedSize += meta.TotalCompressedSize
 	}
 	w.footer.RowGroups = append(w.footer.RowGroups, group)
-	w.footer.NumRows += w.groupRows
 	w.groupRows = 0
 	w.pages.release()
 	if w.pages.err != nil {
@@ -109,10 +142,10 @@ func (w *Writer) Close() error {
 			return err
 		}
 	}
-	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &w.footer)
-	if err != nil {
-		return fmt.Errorf("encode the Parquet footer: %w", err)
+	if !w.isPiece {
+		if err := WriteFooter(w.out, w.Index()); err != nil {
+			return err
+		}
 	}
-	w.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
 	return w.out.Flush()
 }

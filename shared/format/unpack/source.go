@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/transform"
@@ -34,6 +36,8 @@ type Source struct {
 	Page *charset.Page
 	// Footer is how many lines at the end are left out, or how many records if those have a RecordLength.
 	Footer, RecordLength int
+	// Ahead lets another core unpack the text.
+	Ahead bool
 }
 
 // Direct reports whether places in the text are places in the file.
@@ -109,6 +113,10 @@ func (s Source) open(ctx context.Context, offset, end int64) (_ *stream, file *f
 	}
 	if s.Page != nil {
 		text.Reader = s.Page.Narrow(text.Reader)
+	}
+	if s.Ahead && runtime.GOMAXPROCS(0) > 1 {
+		ahead := readAhead(ctx, text.Reader)
+		text.Reader, text.closers = ahead, slices.Insert(text.closers, 0, io.Closer(ahead))
 	}
 	if s.Footer > 0 {
 		text.Reader = &footless{source: text.Reader, lines: s.Footer, recordLength: s.RecordLength, at: offset}

@@ -4,6 +4,7 @@ package convert
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -15,9 +16,7 @@ import (
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/config/params"
-	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/schema"
-	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/format"
 	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/format/output"
@@ -26,7 +25,6 @@ import (
 	"github.com/bqsluice/sluice/shared/sink"
 	"github.com/bqsluice/sluice/shared/source"
 	"github.com/bqsluice/sluice/shared/source/files"
-	"github.com/bqsluice/sluice/shared/stage"
 	"github.com/bqsluice/sluice/shared/stage/columns"
 )
 
@@ -78,9 +76,22 @@ func File(ctx context.Context, in input.File, out string, p config.Pipeline, opt
 	}
 	staging := &disk{like: replaced}
 	line := pipeFrom(in, p)
-	line.Sink = fileSink{to: p.To, options: options, disk: staging}
 	line.Spool = staging
-	line.Work = filepath.Join(filepath.Dir(out), ".sluice-")
+	line.Work = filepath.Join(filepath.Dir(out), ".sluice-"+rand.Text()+"-")
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// A shard knows its lines' numbers only once those before it have run.
+	numbersLines := slices.ContainsFunc(p.Columns.Add, func(add config.Addition) bool { return add.Meta == "line" })
+	to := &fileSink{
+		to:      p.To,
+		options: options,
+		inOrder: numbersLines || !format.Joins(options),
+		disk:    staging,
+		first:   newQueue(ctx, staging.begin(line.Work+"first.partial")),
+		opened:  map[int]bool{},
+		pieces:  map[string]*piece{},
+	}
+	line.Sink = to
 	line.Rejects = RejectsOf(out)
 	seal, err := line.Run(ctx)
 	defer staging.clear(seal.Rejects)
@@ -89,7 +100,11 @@ func File(ctx context.Context, in input.File, out string, p config.Pipeline, opt
 	}
 	result := Result{Rows: run.CountsOf(seal), Notes: append([]string{}, seal.Notes...), Rejects: seal.Rejects}
 	result.Rows.Written = seal.Manifest.Rows()
-	return result, os.Rename(seal.Manifest.Staged[0].Object.URI, out)
+	whole, err := to.join(seal.Manifest.Staged, line.Work+"joined.partial")
+	if err != nil {
+		return Result{}, err
+	}
+	return result, os.Rename(whole, out)
 }
 
 // Columns reads a file for the columns that it has. Its bad rows are passed over.
@@ -106,37 +121,15 @@ func Columns(ctx context.Context, in input.File, p config.Pipeline) (schema.Sche
 
 func pipeFrom(in input.File, p config.Pipeline) pipe.Pipe {
 	line := pipe.Of(p)
+	line.ShardSize = cmp.Or(int64(p.ShardSize), shardSize(in))
 	reader := files.ReaderOf(nil, p)
 	line.Source = files.Source{Reader: reader, Given: []source.File{source.Local(in)}}
 	line.Stages = columns.Chain(columns.Head{Settings: p.Columns, Params: params.Set{}.With("convert", time.Now())})
 	return line
 }
 
-// fileSink stages one file, in the types of to.schema where that gives any.
-type fileSink struct {
-	sink.Plain
-	to      config.To
-	options output.Options
-	disk    *disk
-}
-
-func (fileSink) Traits() sink.Traits { return sink.Traits{InOrder: true} }
-
-func (s fileSink) Fit(_ context.Context, _ sink.View, incoming sink.Incoming) (sink.Staging, error) {
-	declared, err := sink.Declared(s.to)
-	if err != nil {
-		return sink.Staging{}, err
-	}
-	answer, err := incoming.Ask(stage.Wanted{Columns: infer.TargetOf(schema.Field{Fields: declared}).Members})
-	if err != nil {
-		return sink.Staging{}, err
-	}
-	return sink.Staging{Columns: answer.Kept()}, nil
-}
-
-func (s fileSink) Open(ctx context.Context, staging sink.Staging, _ int, place string) (sink.Writer, error) {
-	return sink.StageFile(s.disk.Upload(ctx, place+".partial", blob.Absent), staging.Columns, s.options)
-}
+// shardSize depends on the input alone, so that the output is the same on any number of cores.
+func shardSize(in input.File) int64 { return min(max(in.Size/8+1, 16<<20), 64<<20) }
 
 // nowhere is a sink that keeps no rows, and its writer.
 type nowhere struct{ sink.Plain }

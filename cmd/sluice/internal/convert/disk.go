@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/format/input"
@@ -17,6 +18,7 @@ import (
 
 // disk stands in for the staging bucket. Its URIs are paths.
 type disk struct {
+	mutex   sync.Mutex
 	uploads []*upload
 	// like, if set, is the file that the output replaces. Whatever is written has its permissions.
 	like fs.FileInfo
@@ -26,16 +28,21 @@ type disk struct {
 type upload struct {
 	file   *os.File
 	buffer *bufio.Writer
+	size   int64
 	err    error
 }
 
-func (d *disk) Upload(_ context.Context, path string, _ int64) blob.Upload {
+func (d *disk) Upload(_ context.Context, path string, _ int64) blob.Upload { return d.begin(path) }
+
+func (d *disk) begin(path string) *upload {
 	file, err := d.create(path)
 	if err != nil {
 		return &upload{err: fmt.Errorf("cannot write in %s: %w", filepath.Dir(path), errors.Unwrap(err))}
 	}
 	// Large writes at round offsets let the kernel cache the file in large pieces, for a third less work.
 	begun := &upload{file: file, buffer: bufio.NewWriterSize(file, 512<<10)}
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
 	d.uploads = append(d.uploads, begun)
 	return begun
 }
@@ -73,7 +80,20 @@ func (u *upload) Write(bytes []byte) (int, error) {
 	if u.err != nil {
 		return 0, u.err
 	}
+	u.size += int64(len(bytes))
 	return u.buffer.Write(bytes)
+}
+
+// copyTo copies some of what has been written.
+func (u *upload) copyTo(out io.Writer, begin, end int64) error {
+	if u.err != nil {
+		return u.err
+	}
+	if err := u.buffer.Flush(); err != nil {
+		return err
+	}
+	_, err := io.Copy(out, io.NewSectionReader(u.file, begin, end-begin))
+	return err
 }
 
 func (u *upload) Finish() (blob.Object, error) {
