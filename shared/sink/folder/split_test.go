@@ -103,11 +103,11 @@ func TestEncryptedFiles(t *testing.T) {
 	for name, want := range names {
 		b := pipetest.New(t)
 		to := splitting(b, name)
-		to.To.PGP = &config.Encryption{Recipient: key.Public}
-		b.Must(extract(b, to, 0, "k\na\n"))
+		to.To.PGP = &config.Encryption{Recipient: key.Public, Key: key.Private}
+		b.Must(extract(b, to, 0, "k\na\nb\nc\nd\n"))
 		message := b.Get("gs://b/out/" + want)
 		b.Same("armor", strings.HasPrefix(message, "-----BEGIN"), strings.HasSuffix(name, ".asc"))
-		got, err := pgptest.Decrypt(t, config.Decryption{Key: key.Private}, message)
+		got, err := pgptest.Decrypt(t, config.Decryption{Key: key.Private, Signer: key.Public}, message)
 		b.Must(err)
 		b.Same(name, got, "k\na\n")
 	}
