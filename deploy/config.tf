@@ -90,6 +90,7 @@ locals {
   } if contains(keys(local.own_connections), t.connection) && !strcontains(try(t.parts[1], ""), "{")]
   written_datasets = toset(concat(
     [for d in local.table_datasets : d.name if d.written], ["${local.data_project}.${local.staging_dataset}"],
+    [for d in try([local.config.audit.dataset], [tostring(local.config.audit)], []) : "${local.data_project}.${d}"],
     [for d in var.write_datasets : strcontains(d, ".") ? d : "${local.data_project}.${d}"],
   ))
   read_datasets = setsubtract(concat(

@@ -17,6 +17,7 @@ func burstScenarios() (all []scenario) {
 	}
 	return append(all,
 		scenario{"a burst of messages", `p: {` + ofData + `, to: {table: t, mode: merge, keys: id}}`, sendMessages},
+		scenario{"an audit of a burst", audited, auditABurst},
 		scenario{"a crowd of calls", `p: {kind: write, to: {table: t, mode: merge, keys: id}}`, callInACrowd})
 }
 

@@ -46,6 +46,8 @@ type world struct {
 	user *engine.Engine
 
 	project, folder, dataset string
+	// top is what a config has besides its pipelines.
+	top string
 	real                     bool
 	partners
 	budget time.Duration
@@ -156,7 +158,7 @@ func (w *world) expand(text string) string { return strings.ReplaceAll(text, "gs
 // parse reads the pipelines of a config, written one level in, with tabs for the test's own indent.
 func (w *world) parse(pipelines string) *config.Config {
 	w.Helper()
-	text := "connections: {default: {dataset: " + w.dataset + "}}\nstaging: {bucket: " + w.project + "-sluice, prefix: sluice-" + w.dataset + "/}\npipelines:"
+	text := w.top + "connections: {default: {dataset: " + w.dataset + "}}\nstaging: {bucket: " + w.project + "-sluice, prefix: sluice-" + w.dataset + "/}\npipelines:"
 	for line := range strings.Lines(w.expand(pipelines)) {
 		text += "\n  " + strings.Trim(line, "\t\n")
 	}

@@ -73,6 +73,7 @@ func Parse(path string, text []byte, options Options) (*Config, error) {
 	if len(d.problems) == 0 {
 		config.complete(filepath.Dir(path))
 		d.check(config)
+		d.addAudit(config)
 	}
 	if len(d.problems) > 0 {
 		return nil, d.sorted()

@@ -33,8 +33,11 @@ func (c *Config) complete(dir string) {
 	}
 }
 
-// Names lists the pipelines in order.
-func (c *Config) Names() []string { return slices.Sorted(maps.Keys(c.Pipelines)) }
+// Names lists the user's pipelines in order.
+func (c *Config) Names() []string {
+	isOwn := func(name string) bool { return c.Audit != nil && IsAudit(name) }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Pipelines)), isOwn)
+}
 
 // Buckets lists the buckets that the config names.
 func (c *Config) Buckets() []string {

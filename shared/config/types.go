@@ -15,6 +15,8 @@ type Config struct {
 	Staging Staging `json:"staging,omitzero" yaml:"staging"`
 	// Remotes are the SFTP servers and S3 buckets that sftp://NAME/ and s3://NAME/ stand for.
 	Remotes map[string]Remote `json:"-" yaml:"remotes"`
+	// Audit keeps tables of runs, files and rejected rows.
+	Audit *Audit `json:"audit,omitzero" yaml:"audit"`
 	// Pipelines are the jobs, by name.
 	Pipelines map[string]Pipeline `json:"pipelines,omitzero" yaml:"pipelines"`
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/bqsluice/sluice/shared/gcp/tasks"
 	"github.com/bqsluice/sluice/shared/gcp/topics"
 	"github.com/bqsluice/sluice/shared/run"
+	"github.com/bqsluice/sluice/shared/run/audit"
 	"github.com/bqsluice/sluice/shared/run/build"
 	"github.com/bqsluice/sluice/shared/run/direct"
 	"github.com/bqsluice/sluice/shared/run/history"
@@ -56,6 +57,7 @@ type Engine struct {
 	operate.Operator
 	direct.Runner
 	bodies
+	Trail audit.Trail
 
 	options Options
 	config  atomic.Pointer[config.Config]
@@ -99,6 +101,8 @@ func New(ctx context.Context, options Options) (*Engine, error) {
 	}
 	e.Intake = intake.New(e.Service)
 	e.Service.Inboxes = e.Intake.Inboxes
+	e.Trail = audit.Trail{Runs: e.Service, Intake: e.Intake}
+	e.Audit = e.Trail.Tell
 	e.Operator = operate.New(e.Service)
 	e.Runner = direct.New(e.Service)
 	return e, nil

@@ -111,7 +111,7 @@ func (c *conclusion) handOn(ctx context.Context) (err error) {
 	if err := c.storeResult(ctx); err != nil {
 		return err
 	}
-	if err := c.attempt(ctx, c.startFollowers, c.archive); err != nil || !c.Journal.HasBulk() {
+	if err := c.attempt(ctx, c.startFollowers, c.audit, c.archive); err != nil || !c.Journal.HasBulk() {
 		return err
 	}
 	return c.steps.Record(ctx, handedOnStep, c.warnings)
@@ -154,6 +154,7 @@ func (c *conclusion) storeResult(ctx context.Context) error {
 		return err
 	}
 	ended := history.Ended{Digest: c.result.Report.Digest(), Files: namesOf(own(c.parted.decided))}
+	ended.Routine = c.result.Report.IsRoutine()
 	ended.Repeatable = c.Order.IsRepeatable()
 	return blob.Together(ctx,
 		func(ctx context.Context) error { return turns{Run: c.Run}.pass(ctx, c.result.Ending) },
@@ -187,6 +188,17 @@ func (c *conclusion) startFollowers(ctx context.Context) error {
 		}
 	}
 	return failure.Join(errs...)
+}
+
+func (c *conclusion) audit(ctx context.Context) error {
+	if c.service.Config().Audit == nil {
+		return nil
+	}
+	account, err := accountOf(ctx, c.Run, c.result.Report, c.parted)
+	if err != nil {
+		return err
+	}
+	return c.service.Audit(ctx, account)
 }
 
 func (c *conclusion) archive(ctx context.Context) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/pipe"
 	"github.com/bqsluice/sluice/shared/run/history"
@@ -58,6 +59,11 @@ const maxReportedFiles = 100
 
 func (r *Report) setFiles(files []source.File) {
 	r.Files = namesOf(files[:min(len(files), maxReportedFiles)])
+}
+
+// IsRoutine reports whether the run is one of Sluice's own that needs no one's attention, and so is not listed.
+func (r Report) IsRoutine() bool {
+	return config.IsAudit(r.Pipeline) && r.Status != Failed && r.RetryOf == ""
 }
 
 // Digest is what the history keeps of a report.

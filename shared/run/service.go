@@ -27,6 +27,8 @@ type Service struct {
 	build.Builder
 	Queue   queue.Queue
 	Inboxes Inboxes
+	// Audit hears of each run that ends, at least once.
+	Audit func(context.Context, Account) error
 	// Config gives the config from which new runs start.
 	Config func() *config.Config
 	Now    func() time.Time

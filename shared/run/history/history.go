@@ -50,6 +50,8 @@ func placeOf(started time.Time) string { return fmt.Sprintf("%019d", math.MaxInt
 type Ended struct {
 	Digest
 	Files []string `json:"names,omitempty"`
+	// Routine says that it is not to be listed, or kept.
+	Routine bool `json:"routine,omitempty"`
 	// Released says that it is of format 1.
 	Released bool `json:"released,omitempty"`
 }
@@ -177,6 +179,10 @@ func (b *Book) Insert(ctx context.Context, runs []Ended) error {
 
 func (b *Book) insert(index *ledger.Index[head], changes ledger.Changes, runs []Ended) {
 	for _, run := range runs {
+		changes[choreKey(b.Ledger.Now(), run.Run)] = Chore{Run: run.Run, Expired: run.Routine}
+		if run.Routine {
+			continue
+		}
 		run.FileCount = len(run.Files)
 		for _, key := range run.listingKeys() {
 			changes[key] = run.Digest
@@ -185,7 +191,6 @@ func (b *Book) insert(index *ledger.Index[head], changes ledger.Changes, runs []
 			names := run.Files[i*namesPerKey:]
 			changes[key] = Ended{Digest: run.Digest, Files: names[:min(len(names), namesPerKey)]}
 		}
-		changes[choreKey(b.Ledger.Now(), run.Run)] = Chore{Run: run.Run}
 		if run.Released && !slices.Contains(index.Head.Released, run.Pipeline) {
 			index.Head.Released = append(index.Head.Released, run.Pipeline)
 		}

@@ -47,7 +47,7 @@ func (q Query) Matcher() func(Ended) bool {
 	return func(run Ended) bool {
 		isOfKind := cmp.Or(q.Pipeline, run.Pipeline) == run.Pipeline && cmp.Or(q.Status, run.Status) == run.Status
 		hasFile := q.File == "" || slices.ContainsFunc(run.Files, isWanted)
-		return isOfKind && hasFile && from <= run.Place() && run.Place() < to
+		return !run.Routine && isOfKind && hasFile && from <= run.Place() && run.Place() < to
 	}
 }
 

@@ -25,7 +25,8 @@ type arrival struct {
 	Run string `json:"run,omitempty"`
 	// Most, if set, bounds the run that it shares, since a larger one has failed.
 	Most     int  `json:"most,omitempty"`
-	Backfill bool `json:"backfill,omitempty"`
+	// Awaited says that AwaitTaken waits for it.
+	Awaited bool `json:"awaited,omitempty"`
 }
 
 // keyOf starts with a number that grows with time, so that the keys of a burst lie together.

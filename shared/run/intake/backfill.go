@@ -44,7 +44,7 @@ func (s scan) sendInOrder(ctx context.Context, found []source.File) error {
 	for inbox, arrivals := range missed {
 		for i := range arrivals {
 			a := &arrivals[i]
-			a.Rank, a.Backfill = now.Add(time.Duration(i)), true
+			a.Rank, a.Awaited = now.Add(time.Duration(i)), true
 			if !a.Due.IsZero() {
 				a.Due = now
 			}
@@ -56,7 +56,7 @@ func (s scan) sendInOrder(ctx context.Context, found []source.File) error {
 	return nil
 }
 
-// AwaitTaken waits until all that CatchUp and TakeAll have taken in for a pipeline has had its run.
+// AwaitTaken waits until all that CatchUp, TakeAll and Gather have taken in for a pipeline has had its run.
 func (in Intake) AwaitTaken(ctx context.Context, pipeline string) error {
 	sent := in.runs.Now()
 	busy, err := callInboxes(ctx, in.runs, time.Time{})
@@ -70,7 +70,7 @@ func (in Intake) AwaitTaken(ctx context.Context, pipeline string) error {
 
 func (in Intake) awaitTaken(ctx context.Context, pipeline, inbox string, sent time.Time) error {
 	pause := gax.Backoff{Initial: 20 * time.Millisecond, Max: 2 * time.Second, Multiplier: 1.2}
-	isOwn := func(a arrival) bool { return a.Backfill && a.Pipeline == pipeline }
+	isOwn := func(a arrival) bool { return a.Awaited && a.Pipeline == pipeline }
 	for {
 		// An arrival leaves its parcel only once it is in the line, so the parcels are looked at first.
 		parcels, err := in.runs.Ledger.List(ctx, ParcelsFolder+inbox+"/", "", 2)

@@ -109,7 +109,7 @@ func (x launcher) sharedRequest(ctx context.Context, l launch) (order.Request, e
 		Params:     first.Params,
 		Files:      make([]source.File, len(l.Arrivals)),
 		Batch:      true,
-		OneByOne:   first.Due.IsZero(),
+		OneByOne:   first.Due.IsZero() || len(first.messages()) > 0,
 		Unattended: true,
 		Once:       true,
 	}

@@ -14,8 +14,14 @@ import (
 
 // Received takes in a message whose body is rows for a pipeline.
 func (in Intake) Received(ctx context.Context, pipeline string, message source.Message, body []byte) error {
+	return in.Gather(ctx, pipeline, message, body, time.Time{})
+}
+
+// Gather is Received for a message that waits for others until some time, and that AwaitTaken waits for.
+func (in Intake) Gather(ctx context.Context, pipeline string, message source.Message, body []byte, due time.Time) error {
 	router := newRouter(in.runs)
 	a := arrival{Request: order.Request{Pipeline: pipeline, Unattended: true, Once: true}, Rank: in.runs.Now()}
+	a.Due, a.Awaited = due, !due.IsZero()
 	if !message.Published.IsZero() {
 		a.Rank = message.Published
 	}
@@ -27,6 +33,7 @@ func (in Intake) Received(ctx context.Context, pipeline string, message source.M
 	if err != nil {
 		return err
 	}
+	a.Made = made
 	sent := letter{arrival: a, message: &message, body: body}
 	if p := router.config.Pipelines[pipeline]; p.From.PGP == nil && files.AreLines(files.OptionsOf(p)) {
 		sent.body, message.Line = asLine(body)

@@ -133,7 +133,7 @@ func (h History) open(ctx context.Context, query history.Query) ([]history.Diges
 // listingOf has only the files that the run's report names, unless all are wanted.
 func listingOf(ctx context.Context, r *run.Run, allFiles bool) (history.Ended, error) {
 	report, err := r.Report()
-	listed := history.Ended{Digest: report.Digest(), Files: report.Files}
+	listed := history.Ended{Digest: report.Digest(), Files: report.Files, Routine: report.IsRoutine()}
 	if err != nil || !allFiles {
 		return listed, err
 	}

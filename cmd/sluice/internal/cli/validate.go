@@ -25,7 +25,7 @@ func (a *app) validateCommand() *cobra.Command {
 				return errors.Join(err, printJSON(a.out, map[string]any{"valid": err == nil, "problems": append(config.Problems{}, problems...)}))
 			}
 			if err == nil {
-				fmt.Fprintf(a.out, "%s is valid: %s\n", a.configPath, english.Plural(len(cfg.Pipelines), "pipeline", ""))
+				fmt.Fprintf(a.out, "%s is valid: %s\n", a.configPath, english.Plural(len(cfg.Names()), "pipeline", ""))
 			}
 			return err
 		},

@@ -50,6 +50,7 @@ func Cloud(ctx context.Context, cfg *config.Config, project string, endpoints gc
 	s.drive = sync.OnceFunc(func() {
 		if e, err := engine(); err == nil {
 			s.sweep(e.Revive) // A deployment with another config may own the ledger.
+			s.awaitAudit(ctx, e)
 		}
 	})
 	return s

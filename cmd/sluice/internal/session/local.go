@@ -155,6 +155,7 @@ func (s *Session) host(ctx context.Context, seat *state.Seat, options hosting) (
 			s.sweep(own.Sweep)
 		} else {
 			s.sweep(own.Revive, own.Tidy) // No trigger fires here, so no event is lost.
+			s.awaitAudit(ctx, own)
 		}
 	})
 	address := state.Address{Endpoints: s.Endpoints, Staging: s.Config.Staging}

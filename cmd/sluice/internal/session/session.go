@@ -137,6 +137,16 @@ func (s *Session) examineHere(queue string) {
 	}
 }
 
+// awaitAudit keeps the session open until the audit's tables have its runs. If it is cut short, the next finishes that.
+func (s *Session) awaitAudit(ctx context.Context, engine *engine.Engine) {
+	s.atClose(func() error {
+		if err := engine.Trail.Await(ctx); err != nil && ctx.Err() == nil {
+			slog.Warn("the audit's tables do not have this run yet", "error", err)
+		}
+		return nil
+	})
+}
+
 // sweep does some chores now and from time to time, as Cloud Scheduler does for a deployment.
 func (s *Session) sweep(chores ...func(context.Context) error) {
 	ctx, stop := context.WithCancel(context.Background())
