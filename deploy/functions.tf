@@ -4,13 +4,14 @@ locals {
   verbs       = ["write", "read", "lookup", "export"]
   event_kinds = toset([for trigger in concat(values(local.file_triggers), values(local.topic_triggers)) : trigger.kind])
 
-  # A task may run for 30 minutes, and an event for 9. An instance takes no more requests than fit in its memory
-  # when each is of the largest size. A shard is bound by its instance's network, so it has one to itself.
+  # A task may run for 30 minutes, and an event for 9. An instance takes no more calls than fit in its memory
+  # when each is of the largest size, but many events, since it stores those that it has in hand in one write.
+  # A shard is bound by its instance's network, so it has one to itself.
   functions = merge(
     { for verb in local.verbs : verb => { timeout = 1800, concurrency = 10, memory_gib = 2, internal = false } },
     {
       for kind in local.event_kinds :
-      "${kind}-event" => { timeout = 540, concurrency = 16, memory_gib = 1, internal = true }
+      "${kind}-event" => { timeout = 540, concurrency = 500, memory_gib = 2, internal = true }
     },
     {
       shard    = { timeout = 1800, concurrency = 1, memory_gib = 1, internal = true }

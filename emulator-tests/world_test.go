@@ -47,8 +47,8 @@ type world struct {
 
 	project, folder, dataset string
 	// top is what a config has besides its pipelines.
-	top string
-	real                     bool
+	top  string
+	real bool
 	partners
 	budget time.Duration
 

@@ -24,7 +24,7 @@ type arrival struct {
 	// Run is set if it has a run of its own.
 	Run string `json:"run,omitempty"`
 	// Most, if set, bounds the run that it shares, since a larger one has failed.
-	Most     int  `json:"most,omitempty"`
+	Most int `json:"most,omitempty"`
 	// Awaited says that AwaitTaken waits for it.
 	Awaited bool `json:"awaited,omitempty"`
 }

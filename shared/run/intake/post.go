@@ -141,7 +141,7 @@ func (p *post) deliver(ctx context.Context, inbox string, letters []letter) (err
 	}
 	due := slices.MinFunc(arrivals, func(a, b arrival) int { return a.Due.Compare(b.Due) }).Due
 	switch {
-	case !due.IsZero():
+	case due.After(p.runs.Now()):
 		return p.runs.Queue.Flush(ctx, inbox, due, "due")
 	case len(letters) == 1:
 		return p.runs.Queue.Flush(ctx, inbox, time.Time{}, name)
