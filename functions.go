@@ -35,7 +35,8 @@ func init() {
 			os.Exit(1)
 		}
 	}
-	for name, function := range functions.HTTP() {
+	// The framework would read an event's body before there is memory for it, so events are served as plain HTTP too.
+	for name, function := range functions.All() {
 		handler := sync.OnceValue(func() http.Handler { return instance.exporter.Handler(function(instance.engine)) })
 		framework.HTTP(name, func(w http.ResponseWriter, r *http.Request) {
 			if err := instance.start(); err != nil {
@@ -43,15 +44,6 @@ func init() {
 				return
 			}
 			handler().ServeHTTP(w, r)
-		})
-	}
-	for name, function := range functions.Events() {
-		framework.CloudEvent(name, func(ctx context.Context, e event.Event) error {
-			if err := instance.start(); err != nil {
-				return err
-			}
-			defer instance.exporter.Flush(ctx)
-			return function(instance.engine)(ctx, e)
 		})
 	}
 }

@@ -251,11 +251,8 @@ run "fits_a_trial_and_its_instances" {
     error_message = "A shard has its instance's network to itself."
   }
   assert {
-    condition = alltrue([
-      for name, body_mib in { write = 32, write-event = 10 } :
-      local.functions[name].concurrency * body_mib * 5 <= local.functions[name].memory_gib * 850
-    ])
-    error_message = "The largest bodies, each held five times, fit in GOMEMLIMIT."
+    condition     = local.functions.write.concurrency * 32 * 5 <= local.functions.write.memory_gib * 850
+    error_message = "The largest calls' bodies, each held five times, fit in GOMEMLIMIT."
   }
   assert {
     condition     = google_cloud_tasks_queue.this.rate_limits[0].max_concurrent_dispatches == 210

@@ -67,4 +67,4 @@ func answer(engine *engine.Engine, call trigger.Call, r *http.Request) ([]byte, 
 }
 
 // Event takes the arrival of an object, or a Pub/Sub message.
-func Event(engine *engine.Engine) trigger.EventFunc { return trigger.Events(engine, config.KindLookup) }
+func Event(engine *engine.Engine) http.HandlerFunc { return trigger.Events(engine, config.KindLookup) }

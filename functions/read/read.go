@@ -13,4 +13,4 @@ import (
 func HTTP(engine *engine.Engine) http.HandlerFunc { return trigger.Serve(engine, config.KindRead) }
 
 // Event takes the arrival of an object, or a Pub/Sub message.
-func Event(engine *engine.Engine) trigger.EventFunc { return trigger.Events(engine, config.KindRead) }
+func Event(engine *engine.Engine) http.HandlerFunc { return trigger.Events(engine, config.KindRead) }

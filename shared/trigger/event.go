@@ -6,11 +6,13 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"log/slog"
+	"net/http"
 	"path"
 	"strings"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
+	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/durable/blob"
@@ -26,30 +28,34 @@ const (
 	messagePublished = "google.cloud.pubsub.topic.v1.messagePublished"
 )
 
-// EventFunc is a CloudEvent function. An error asks for the event again.
-type EventFunc = func(context.Context, event.Event) error
-
-// Events is the CloudEvent function of a kind. An event that can never work is acknowledged.
-func Events(engine *engine.Engine, kind config.Kind) EventFunc {
-	return func(ctx context.Context, e event.Event) error {
-		release, err := engine.Reserve(ctx, int64(len(e.Data())))
+// Events is the function that takes a kind's CloudEvents. An event that can never work is acknowledged.
+func Events(engine *engine.Engine, kind config.Kind) http.HandlerFunc {
+	return Bounded(engine, func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, MaxBodyBytes)
+		e, err := cehttp.NewEventFromHTTPRequest(r)
 		if err != nil {
-			return err
+			Problem(w, r, failure.Invalid("the request is not a CloudEvent: %w", err))
+			return
 		}
-		defer release()
-		err = failure.Invalid("its type is not one that starts a pipeline")
-		switch e.Type() {
-		case objectFinalized:
-			err = onObject(ctx, engine, kind, e)
-		case messagePublished:
-			err = onMessage(ctx, engine, kind, e)
-		}
-		if failure.Final(err) {
+		ctx := r.Context()
+		switch err := onEvent(ctx, engine, kind, *e); {
+		case failure.Final(err):
 			slog.WarnContext(ctx, "an event was dropped", "id", e.ID(), "type", e.Type(), "error", err)
-			return nil
+		case err != nil:
+			slog.WarnContext(ctx, "an event will be tried again", "id", e.ID(), "error", err)
+			w.WriteHeader(http.StatusInternalServerError)
 		}
-		return err
+	})
+}
+
+func onEvent(ctx context.Context, engine *engine.Engine, kind config.Kind, e event.Event) error {
+	switch e.Type() {
+	case objectFinalized:
+		return onObject(ctx, engine, kind, e)
+	case messagePublished:
+		return onMessage(ctx, engine, kind, e)
 	}
+	return failure.Invalid("its type is not one that starts a pipeline")
 }
 
 func onObject(ctx context.Context, engine *engine.Engine, kind config.Kind, e event.Event) error {

@@ -20,6 +20,7 @@ const parcelsAtOnce = 5000
 // asks for is done by each flush that finds it, so it does not matter where one dies.
 type flush struct {
 	launcher
+	router *router
 	index   *ledger.Index[line]
 	line    *line
 	parcels []ledger.Record
@@ -117,9 +118,8 @@ func (f *flush) takeIn(ctx context.Context) error {
 		fresh, err = withoutReleased(ctx, f.runs, fresh, f.line.Since)
 	}
 	if len(fresh) > 0 {
-		routes := newRouter(f.runs)
 		f.line.add(fresh, func(a arrival) bool {
-			route, _ := routes.routeOf(ctx, a.Request, a.Made) // Without one, the order is minded.
+			route, _ := f.router.routeOf(ctx, a.Request, a.Made) // Without one, the order is minded.
 			return !route.Appends
 		})
 	}
@@ -169,7 +169,7 @@ func (f *flush) unseen(ctx context.Context, arrivals []arrival) (fresh []arrival
 
 // decide stores the next state, and starts its run.
 func (f *flush) decide(ctx context.Context) error {
-	c := choice{newRouter(f.runs), f.inbox, f.index.Version() + 1, f.runs.Now(), f.paused}
+	c := choice{f.router, f.inbox, f.index.Version() + 1, f.runs.Now(), f.paused}
 	wasFree := f.line.Active == nil
 	if err := f.line.choose(ctx, c); err != nil {
 		return err

@@ -19,10 +19,9 @@ import (
 type Inboxes struct {
 	runs *run.Service
 	post *post
+	routers *routers
 	busy *queue.Busy
 }
-
-func newInboxes(runs *run.Service, post *post) Inboxes { return Inboxes{runs, post, &queue.Busy{}} }
 
 // openInbox gives an inbox's line, and the keys of all that it has ever taken in.
 func openInbox(ctx context.Context, records *ledger.Ledger, inbox string) (*ledger.Index[line], error) {
@@ -76,7 +75,7 @@ func (x Inboxes) Flush(ctx context.Context, inbox string) error {
 		return releasedInbox{x, inbox}.empty(ctx)
 	}
 	for {
-		f := &flush{launcher: launcher{x.runs, inbox}}
+		f := &flush{launcher: launcher{x.runs, inbox}, router: x.routers.current()}
 		err := x.inTurn(ctx, f)
 		if err == nil {
 			err = f.finish(ctx)

@@ -9,6 +9,7 @@ import (
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/run"
+	"github.com/bqsluice/sluice/shared/run/queue"
 	"github.com/bqsluice/sluice/shared/source"
 )
 
@@ -18,12 +19,14 @@ type Intake struct {
 	Inboxes Inboxes
 	Pauses
 	post *post
+	routers *routers
 }
 
 // New gives the intake of a service.
 func New(runs *run.Service) Intake {
-	post := &post{runs: runs}
-	return Intake{runs: runs, Inboxes: newInboxes(runs, post), Pauses: Pauses{runs}, post: post}
+	in := Intake{runs: runs, Pauses: Pauses{runs}, post: &post{runs: runs}, routers: &routers{runs: runs}}
+	in.Inboxes = Inboxes{runs: runs, post: in.post, routers: in.routers, busy: &queue.Busy{}}
+	return in
 }
 
 // Arrived takes in an object for the pipelines of a kind that it triggers. What stops one does not stop the others.
@@ -39,7 +42,7 @@ func (in Intake) Arrived(ctx context.Context, kind config.Kind, object blob.Obje
 }
 
 func (in Intake) take(ctx context.Context, pipeline string, file source.File) error {
-	trigger, err := newFileTrigger(in.runs, pipeline)
+	trigger, err := newFileTrigger(in.routers.current(), pipeline)
 	if err != nil {
 		return err
 	}

@@ -105,7 +105,7 @@ func (x releasedInbox) move(ctx context.Context, request order.Request, deposite
 	request.Identity, request.Once = "", true
 	a := arrival{Request: request, Key: keyOf("f", file.Generation, request.Pipeline, file.URI), Made: deposited}
 	a.Rank, a.Due = deposited, x.runs.Now().Add(time.Second).Truncate(time.Second)
-	route, err := newRouter(x.runs).routeOf(ctx, request, deposited)
+	route, err := x.routers.current().routeOf(ctx, request, deposited)
 	if err != nil {
 		return err
 	}

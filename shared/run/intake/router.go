@@ -5,7 +5,10 @@ import (
 	"context"
 	"maps"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
@@ -15,34 +18,44 @@ import (
 	"github.com/bqsluice/sluice/shared/source"
 )
 
-// router finds the routes of many requests under one config, and works out each kind only once.
+// routers keeps the router of the latest config.
+type routers struct {
+	runs   *run.Service
+	latest atomic.Pointer[router]
+}
+
+func (all *routers) current() *router {
+	c := all.runs.Config()
+	if latest := all.latest.Load(); latest != nil && latest.config == c {
+		return latest
+	}
+	const remembered = 1000
+	routes, _ := lru.New[string, run.Route](remembered) // Only a size below one fails.
+	fresh := &router{runs: all.runs, config: c, shapes: map[string]func(string) bool{}, routes: routes}
+	for name := range c.Pipelines {
+		fresh.shapes[name] = run.ShapesRun(c, name)
+	}
+	all.latest.Store(fresh)
+	return fresh
+}
+
+// router finds the routes of requests under one config, and works out each kind only once.
 type router struct {
 	runs   *run.Service
 	config *config.Config
 	shapes map[string]func(param string) bool
-	routes map[string]run.Route
-}
-
-func newRouter(runs *run.Service) *router {
-	return &router{
-		runs:   runs,
-		config: runs.Config(),
-		shapes: map[string]func(string) bool{},
-		routes: map[string]run.Route{},
-	}
+	routes *lru.Cache[string, run.Route]
 }
 
 // kindOf is the same for the requests that could share a run.
 func (r *router) kindOf(request order.Request) string {
-	if len(request.Params) == 0 {
+	shapes := r.shapes[request.Pipeline]
+	if len(request.Params) == 0 || shapes == nil {
 		return request.Pipeline
-	}
-	if r.shapes[request.Pipeline] == nil {
-		r.shapes[request.Pipeline] = run.ShapesRun(r.config, request.Pipeline)
 	}
 	params := maps.Clone(request.Params)
 	for name := range params {
-		if !r.shapes[request.Pipeline](name) {
+		if !shapes(name) {
 			params[name] = ""
 		}
 	}
@@ -59,7 +72,7 @@ func (r *router) routeOf(ctx context.Context, request order.Request, made time.T
 		probe.At = cmp.Or(made, time.Unix(0, 0)).Truncate(smallestZoneStep)
 	}
 	key := r.kindOf(request) + probe.At.String()
-	if route, isKnown := r.routes[key]; isKnown {
+	if route, isKnown := r.routes.Get(key); isKnown {
 		return route, nil
 	}
 	if !p.FindsOwnInput() {
@@ -77,6 +90,7 @@ func (r *router) routeOf(ctx context.Context, request order.Request, made time.T
 	if err != nil {
 		return run.Route{}, err
 	}
-	r.routes[key] = run.RouteOf(o, parts)
-	return r.routes[key], nil
+	route := run.RouteOf(o, parts)
+	r.routes.Add(key, route)
+	return route, nil
 }

@@ -23,7 +23,7 @@ type scan struct {
 }
 
 func (in Intake) newScan(pipeline string) (scan, error) {
-	trigger, err := newFileTrigger(in.runs, pipeline)
+	trigger, err := newFileTrigger(in.routers.current(), pipeline)
 	return scan{trigger, in.post}, err
 }
 

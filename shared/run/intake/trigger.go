@@ -39,8 +39,8 @@ type routed struct {
 	inbox string
 }
 
-func newFileTrigger(runs *run.Service, name string) (t *fileTrigger, err error) {
-	t = &fileTrigger{router: newRouter(runs), name: name, markers: map[string][]source.File{}}
+func newFileTrigger(router *router, name string) (t *fileTrigger, err error) {
+	t = &fileTrigger{router: router, name: name, markers: map[string][]source.File{}}
 	t.pipeline, err = order.Find(t.config, name, "")
 	if err != nil {
 		return nil, err
