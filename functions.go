@@ -14,7 +14,6 @@ import (
 	"sync"
 
 	framework "github.com/GoogleCloudPlatform/functions-framework-go/functions"
-	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/bqsluice/sluice/functions"
 	"github.com/bqsluice/sluice/shared/config"

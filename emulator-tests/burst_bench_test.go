@@ -23,6 +23,12 @@ func slowWorld(b *testing.B, pipeline string) *world {
 	return w
 }
 
+func (w *world) dropNumbered(n int) error {
+	uri := w.expand(fmt.Sprintf("gs://b/in/%09d.csv", n))
+	_, err := w.user.Store.Write(w.ctx, uri, blob.Absent, []byte(numbered(n, 1)))
+	return err
+}
+
 // paced sends the burst evenly over its time, and gives when each was due.
 func (w *world) paced(send func(n int)) []time.Time {
 	began, due := time.Now(), make([]time.Time, *burstSize)
@@ -70,8 +76,7 @@ func BenchmarkBurstOfFiles(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			w := slowWorld(b, dropped+", to: {table: t"+to+"}")
 			measureBurst(b, w, func(n int) {
-				uri := w.expand(fmt.Sprintf("gs://b/in/%09d.csv", n))
-				if _, err := w.user.Store.Write(w.ctx, uri, blob.Absent, []byte(numbered(n, 1))); err != nil {
+				if err := w.dropNumbered(n); err != nil {
 					b.Error(err)
 				}
 			})
@@ -89,8 +94,7 @@ func BenchmarkBackfill(b *testing.B) {
 	w := slowWorld(b, dropped+", to: {table: t}")
 	w.emulator.SetTriggers(nil)
 	for n := range *burstSize {
-		_, err := w.user.Store.Write(w.ctx, w.expand(fmt.Sprintf("gs://b/in/%09d.csv", n)), blob.Absent, []byte(numbered(n, 1)))
-		w.must(err)
+		w.must(w.dropNumbered(n))
 	}
 	for _, unit := range []string{"s-to-load", "s-when-loaded"} {
 		began := time.Now()

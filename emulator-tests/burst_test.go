@@ -87,7 +87,7 @@ func TestABurstSharesItsCommitsAndABadFileFailsAlone(t *testing.T) {
 	w.failed(w.decided(uris[7])[0], uris[7], "line 2", "oops")
 	shared := w.ok(w.decided(uris[400])[0])
 	w.same("its files", []any{len(shared.Files), slices.Contains(shared.Files, uris[7])}, []any{100, false})
-	w.same("runs of a bad file, and of a glob", []int{len(w.decided(uris[300])), len(w.decided("69?.csv"))}, []int{1, 3})
+	w.same("runs by name and by glob", []int{len(w.decided(uris[300])), len(w.decided("69?.csv"))}, []int{1, 3})
 	w.same("commits", w.commits() <= 2, true)
 	w.same("what is left waiting", w.objects(w.user.Root+"parcels/"), []string{})
 }

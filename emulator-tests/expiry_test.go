@@ -63,7 +63,8 @@ func TestAFilterFindsItsRunsBehindAnyNumberOfOthers(t *testing.T) {
 	w.ok(w.send("p", "id\n1\n"))
 	failed := w.failed(w.send("p", "id\nx\n"))
 	for n := range 1500 {
-		report := run.Report{Run: fmt.Sprintf("%024x", n), Pipeline: "q", Status: run.Succeeded, StartedAt: w.clock.Now()}
+		report := run.Report{Run: fmt.Sprintf("%024x", n), Pipeline: "q", Status: run.Succeeded}
+		report.StartedAt = w.clock.Now()
 		w.must(w.user.Service.History.Add(w.ctx, history.Ended{Digest: report.Digest()}))
 	}
 	for _, filter := range []operate.Filter{{Status: run.Failed}, {Pipeline: "p", Since: failed.StartedAt}} {

@@ -53,7 +53,8 @@ func TestMessagesOfAnyShapeLandOnceWithTheirIDs(t *testing.T) {
 	w.atOnce(func() { w.messages(bodies...) })
 	w.messages(bodies...)
 	w.drain()
-	w.holds("SELECT COUNT(*), COUNTIF(message = CONCAT('m', id) AND EXTRACT(MILLISECOND FROM sent) = id) FROM t", "58|58")
+	const isOwn = "message = CONCAT('m', id) AND EXTRACT(MILLISECOND FROM sent) = id"
+	w.holds("SELECT COUNT(*), COUNTIF("+isOwn+") FROM t", "58|58")
 	rejects := ""
 	for _, report := range w.reports() {
 		if w.ok(report).Rejects != "" {

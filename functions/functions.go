@@ -4,7 +4,6 @@ package functions
 import (
 	"net/http"
 
-
 	"github.com/bqsluice/sluice/functions/console"
 	"github.com/bqsluice/sluice/functions/export"
 	"github.com/bqsluice/sluice/functions/finalize"

@@ -136,7 +136,15 @@ func (c *conclusion) beforeResult(ctx context.Context) error {
 	}
 	isUnshared := func(file source.File) bool { return !c.Archive().IsShared(file) }
 	shared := slices.DeleteFunc(slices.Clone(c.parted.decided), isUnshared)
-	return c.Archive().Move(ctx, slices.CompactFunc(shared, func(a, b source.File) bool { return a.ID() == b.ID() }), true)
+	return c.Archive().Move(ctx, files.Sorted(asObjects(shared)), true)
+}
+
+// asObjects makes the files that are parts of one object alike.
+func asObjects(all []source.File) []source.File {
+	for i := range all {
+		all[i].Messages, all[i].Label = nil, ""
+	}
+	return all
 }
 
 func (c *conclusion) storeResult(ctx context.Context) error {

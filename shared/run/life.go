@@ -241,7 +241,8 @@ func (l *life) fail(cause error) {
 	isOfMany := l.Order.FileCount > 0 || max(len(l.Order.Files), source.CountMessages(l.Order.Files)) > 1
 	if l.Order.OneByOne && isOfMany && l.Journal.Has(PlanStep) && !report.Committed && mayBeOneFiles(cause) {
 		l.result.Split = true
-		*report = Report{Status: Skipped, Notes: []string{"its files try again in smaller runs, after: " + cause.Error()}}
+		note := "its files try again in smaller runs, after: " + cause.Error()
+		*report = Report{Status: Skipped, Notes: []string{note}}
 		return
 	}
 	report.Status = Failed

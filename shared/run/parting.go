@@ -85,8 +85,9 @@ var sqlPosition = regexp.MustCompile(`\[\d+:\d+\]`)
 func mayBeOneFiles(cause error) bool {
 	_, isStopped := errors.AsType[*step.Stop](cause)
 	refusal := jobs.Refusal(cause)
-	isOfProject := slices.Contains([]string{"accessDenied", "notFound", "quotaExceeded", "billingNotEnabled"}, refusal.Reason)
-	return !isStopped && !gcp.Denied(cause) && !isOfProject && !refusal.Passing() && !sqlPosition.MatchString(refusal.Message)
+	ofTheProject := []string{"accessDenied", "notFound", "quotaExceeded", "billingNotEnabled"}
+	isOfProject := gcp.Denied(cause) || refusal.Passing() || slices.Contains(ofTheProject, refusal.Reason)
+	return !isStopped && !isOfProject && !sqlPosition.MatchString(refusal.Message)
 }
 
 // sendOn gives each file that left a run of its own, which reports what is wrong with it, and ends the runs of the

@@ -135,7 +135,7 @@ func (m published) request(engine *engine.Engine, name string, pipeline config.P
 	}
 	plain.Refusal = "the message: " + err.Error()
 	if !pipeline.FindsOwnInput() {
-		plain.Refusal += ". It is kept. If its body is the rows themselves, set trigger.message: data and retry this run"
+		plain.Refusal += ". It is kept: if its body is rows, set trigger.message: data and retry this run"
 		plain.Body = &order.Body{Format: source.MessageBody, Content: m.Data, Message: &message}
 	}
 	return plain

@@ -139,7 +139,9 @@ func Each[T any](ctx context.Context, items []T, call func(ctx context.Context, 
 
 // Together makes some calls at once, and stops at the first error.
 func Together(ctx context.Context, calls ...func(context.Context) error) error {
-	return Each(ctx, calls, func(ctx context.Context, _ int, call func(context.Context) error) error { return call(ctx) })
+	return Each(ctx, calls, func(ctx context.Context, _ int, call func(context.Context) error) error {
+		return call(ctx)
+	})
 }
 
 // Split gives the bucket and the name of a gs:// URI.

@@ -98,7 +98,8 @@ func TestNotesAreStoredWithTheNextEntryOrNotAtAll(t *testing.T) {
 	err := loser.Append(ctx, "commit", time.Now(), true)
 	var plan int
 	must(loser.Read("plan", &plan))
-	if pages := must(store.List(ctx, "gs://b/", "", 0)); !errors.Is(err, ledger.ErrOvertaken) || plan != 0 || len(pages) != 1 {
+	pages := must(store.List(ctx, "gs://b/", "", 0))
+	if !errors.Is(err, ledger.ErrOvertaken) || plan != 0 || len(pages) != 1 {
 		t.Errorf("the loser got %v and has plan %d, in %d pages", err, plan, len(pages))
 	}
 }

@@ -92,7 +92,8 @@ func (t tree) walk(ctx context.Context, n node, from, to string, visit func(item
 			return false, nil
 		}
 	}
-	branches := slices.DeleteFunc(slices.Clone(n.Branches), func(b branch) bool { return b.Last < from || b.First >= to })
+	isOutside := func(b branch) bool { return b.Last < from || b.First >= to }
+	branches := slices.DeleteFunc(slices.Clone(n.Branches), isOutside)
 	for ahead := 1; len(branches) > 0; ahead = min(2*ahead, blob.Parallel/2) {
 		children := make([]node, min(ahead, len(branches)))
 		err := blob.Each(ctx, children, func(ctx context.Context, i int, _ node) (err error) {

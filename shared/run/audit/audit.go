@@ -122,7 +122,8 @@ func addFiles(to *letters, ended run.Account) error {
 		Bytes      int64      `json:"bytes"`
 	}
 	for _, fate := range ended.Fates {
-		if err := to.add(row{columnsOf(ended.Report), fate.Name(), fate.Status, fate.Generation, fate.Length()}); err != nil {
+		one := row{columnsOf(ended.Report), fate.Name(), fate.Status, fate.Generation, fate.Length()}
+		if err := to.add(one); err != nil {
 			return err
 		}
 	}

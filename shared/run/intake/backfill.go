@@ -81,7 +81,9 @@ func (in Intake) awaitTaken(ctx context.Context, pipeline, inbox string, sent ti
 		if err != nil {
 			return err
 		}
-		isUnread := func(parcel ledger.Record) bool { return parcel.Name != index.Head.Kept && !madeAfter(parcel, sent) }
+		isUnread := func(parcel ledger.Record) bool {
+			return parcel.Name != index.Head.Kept && !madeAfter(parcel, sent)
+		}
 		if !slices.ContainsFunc(parcels, isUnread) && !slices.ContainsFunc(index.Head.all(), isOwn) {
 			return nil
 		}

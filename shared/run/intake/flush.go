@@ -20,7 +20,7 @@ const parcelsAtOnce = 5000
 // asks for is done by each flush that finds it, so it does not matter where one dies.
 type flush struct {
 	launcher
-	router *router
+	router  *router
 	index   *ledger.Index[line]
 	line    *line
 	parcels []ledger.Record
@@ -71,7 +71,9 @@ func (f *flush) load(ctx context.Context) error {
 // settle does what the stored state asks for, and takes out of the line what is done.
 func (f *flush) settle(ctx context.Context) error {
 	before := f.line.all()
-	err := blob.Each(ctx, f.line.Loose, func(ctx context.Context, _ int, l launch) error { return f.startLoose(ctx, l) })
+	err := blob.Each(ctx, f.line.Loose, func(ctx context.Context, _ int, l launch) error {
+		return f.startLoose(ctx, l)
+	})
 	if err != nil {
 		return err
 	}

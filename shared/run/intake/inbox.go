@@ -17,10 +17,10 @@ import (
 
 // Inboxes hold what waits. There is one for each table or folder, and one for each pipeline that writes to neither.
 type Inboxes struct {
-	runs *run.Service
-	post *post
+	runs    *run.Service
+	post    *post
 	routers *routers
-	busy *queue.Busy
+	busy    *queue.Busy
 }
 
 // openInbox gives an inbox's line, and the keys of all that it has ever taken in.

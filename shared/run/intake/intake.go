@@ -18,7 +18,7 @@ type Intake struct {
 	runs    *run.Service
 	Inboxes Inboxes
 	Pauses
-	post *post
+	post    *post
 	routers *routers
 }
 

@@ -194,7 +194,7 @@ func (l *line) companions(ctx context.Context, c choice, first int, route run.Ro
 		most = cmp.Or(batch.MaxFiles, defaultMaxFiles)
 	}
 	isWorthIt := route.Shares && most > 1 && (isMessage || len(l.Queue) > run.Crowd)
-	if !canShare(head) || !(isBatch || isWorthIt) {
+	if !canShare(head) || (!isBatch && !isWorthIt) {
 		return nil, nil
 	}
 	kind, names := c.kindOf(head.Request), map[string]bool{}

@@ -18,7 +18,9 @@ func (in Intake) Received(ctx context.Context, pipeline string, message source.M
 }
 
 // Gather is Received for a message that waits for others until some time, and that AwaitTaken waits for.
-func (in Intake) Gather(ctx context.Context, pipeline string, message source.Message, body []byte, due time.Time) error {
+func (in Intake) Gather(
+	ctx context.Context, pipeline string, message source.Message, body []byte, due time.Time,
+) error {
 	router := in.routers.current()
 	a := arrival{Request: order.Request{Pipeline: pipeline, Unattended: true, Once: true}, Rank: in.runs.Now()}
 	a.Due, a.Awaited = due, !due.IsZero()

@@ -34,7 +34,8 @@ func (s scan) prefixes() []string {
 		prefixes = append(prefixes, s.marker.Prefix)
 	}
 	slices.Sort(prefixes)
-	return slices.CompactFunc(prefixes, func(a, b string) bool { return strings.HasPrefix(a, b) || strings.HasPrefix(b, a) })
+	overlap := func(a, b string) bool { return strings.HasPrefix(a, b) || strings.HasPrefix(b, a) }
+	return slices.CompactFunc(prefixes, overlap)
 }
 
 // page lists some objects from a URI on, and gives the URI at which to go on, or "" at the end.

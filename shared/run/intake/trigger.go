@@ -14,7 +14,6 @@ import (
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/failure"
-	"github.com/bqsluice/sluice/shared/run"
 	"github.com/bqsluice/sluice/shared/run/order"
 	"github.com/bqsluice/sluice/shared/source"
 	"github.com/bqsluice/sluice/shared/source/files"

@@ -158,7 +158,9 @@ func (m *Memory) priorOf(file source.File, known loads, into *table.Info) (sourc
 }
 
 // releasedLoad gives the run by which format 1 knows that a file with this name and content was loaded.
-func (m *Memory) releasedLoad(ctx context.Context, pipelines []string, into *table.Info, file source.File) (string, error) {
+func (m *Memory) releasedLoad(
+	ctx context.Context, pipelines []string, into *table.Info, file source.File,
+) (string, error) {
 	for _, pipeline := range pipelines {
 		if !m.isOwn(load{Pipeline: pipeline}) {
 			continue
