@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/bqsluice/sluice/shared/format/input"
 )
 
 // memoryLimit is GOMEMLIMIT, or the greatest int64 if that is not set.
@@ -13,7 +15,7 @@ func memoryLimit() int64 { return debug.SetMemoryLimit(-1) }
 
 // readersAtOnce is one more than the cores, for the time spent waiting, unless the memory allows fewer.
 func readersAtOnce() int64 {
-	const bytesEach = 128 << 20
+	const bytesEach = input.LeastAllowance
 	return min(int64(runtime.GOMAXPROCS(0)+1), max(memoryLimit()/bytesEach, 1))
 }
 

@@ -120,7 +120,7 @@ func TestXMLThatIsRefused(t *testing.T) {
 		document("rs.r", "<a><page>1</page><rs/></a>", ""),
 		document("r", "<a>\n</a>", ""),
 		document("r", strings.Repeat("<a>", 300), "!250 levels"),
-		document("r", "<r>"+strings.Repeat("<a/>", 500_001), "!500000 elements"),
+		document("r", "<r>"+strings.Repeat("<a/>", 200_001), "!200000 elements"),
 		document("", "<a><page>1</page><r/></a>", "!<page> and <r>|from.records"),
 		document("", "<a><rs><r><b>1</b></r><r><b>2</b></r></rs></a>", "!<rs>|<r>|from.records"),
 		document("", "<error><why>down</why></error>", "!<why>|from.records"),

@@ -13,11 +13,11 @@ func (f findings) miscounted() (place int, err error) {
 	for _, parts := range f.byFile() {
 		var sinceTrailer int64
 		for _, part := range parts {
-			if control := part.Part.Stated; control != nil {
+			if control := part.Controlled; control != nil {
 				controlled[*control] += part.Read
 			}
 			sinceTrailer += part.Read
-			if trailer := part.Summary.Stated; trailer != nil {
+			if trailer := part.Stated; trailer != nil {
 				if err := trailer.Check(sinceTrailer); err != nil {
 					return part.Input, err
 				}
@@ -26,7 +26,7 @@ func (f findings) miscounted() (place int, err error) {
 		}
 	}
 	for _, part := range f.parts {
-		if control := part.Part.Stated; control != nil && !f.isLeft(part) {
+		if control := part.Controlled; control != nil && !f.isLeft(part) {
 			if err := control.Check(controlled[*control]); err != nil {
 				return part.Input, err
 			}

@@ -62,8 +62,8 @@ type Part struct {
 	Stream string      `json:"stream,omitempty"`
 	// Bytes is about how much there is to read.
 	Bytes int64 `json:"bytes,omitempty"`
-	// Stated is what a control file holds its rows to, with those of the other parts that have the same.
-	Stated *input.Stated `json:"stated,omitempty"`
+	// Controlled is what a control file holds its rows to, with those of the other parts that have the same.
+	Controlled *input.Stated `json:"controlled,omitempty"`
 }
 
 // Scope is what a source that compared a folder with a table asks of the commit.

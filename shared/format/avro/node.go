@@ -29,13 +29,14 @@ const (
 
 // node gathers the values of one part of the schema.
 type node struct {
-	kind     kind
-	shape    *typed.Shape
-	leaf     *typed.Leaf
-	size     int64    // of a fixed
-	symbols  []string // of an enum
-	children []*node
-	expand   func() *node // makes the child of a recursive, when a value first needs it
+	knownWidth int
+	kind       kind
+	shape      *typed.Shape
+	leaf       *typed.Leaf
+	size       int64    // of a fixed
+	symbols    []string // of an enum
+	children   []*node
+	expand     func() *node // makes the child of a recursive, when a value first needs it
 
 	// branches, for a value in a union, give the child that each choice fills, or -1 for NULL.
 	branches []int
@@ -109,6 +110,20 @@ func (n *node) addNull() {
 	}
 }
 
+// width is how many values each of its own makes, apart from those in lists.
+func (n *node) width() int {
+	if n.knownWidth > 0 {
+		return n.knownWidth
+	}
+	n.knownWidth = 1
+	if n.kind == record || n.kind == union {
+		for _, child := range n.children {
+			n.knownWidth += child.width()
+		}
+	}
+	return n.knownWidth
+}
+
 func (n *node) readList(c *cursor) {
 	for count := c.long(); count != 0; count = c.long() {
 		if count < 0 {
@@ -116,7 +131,7 @@ func (n *node) readList(c *cursor) {
 			c.long() // the size in bytes
 		}
 		typed.CheckSize(int(count), 0)
-		c.made += int(count)
+		c.made += int(count) * n.children[0].width()
 		typed.CheckSize(c.made, 0)
 		for range count {
 			n.children[0].read(c)

@@ -4,6 +4,7 @@ package avro
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 
 	"github.com/bqsluice/sluice/shared/data/rows"
@@ -28,12 +29,13 @@ type reader struct {
 	columns      []*node
 	decompressor codec.Decompressor
 
-	window     *typed.Window
-	begin, end int64 // where the slice's first block starts, and before which its last does
-	wanted     []bool
-	buffer     []byte
-	block      cursor
-	left       int64 // rows of the block
+	window      *typed.Window
+	begin, end  int64 // where the slice's first block starts, and before which its last does
+	wanted      []bool
+	buffer      []byte
+	blockMemory typed.Holding
+	block       cursor
+	left        int64 // rows of the block
 }
 
 func open(file *typed.Fetcher) typed.Decoder {
@@ -115,7 +117,7 @@ func (r *reader) Bounds() (begin, end int64) { return r.begin, r.window.Offset()
 func (r *reader) Next(most int, columns []rows.Checked) int {
 	count := 0
 	r.block.made = 0
-	for bytes := 0; count < most && bytes < 16<<20 && (r.left > 0 || r.nextBlock()); count++ {
+	for bytes := 0; count < most && bytes < 4<<20 && r.block.made < 1<<19 && (r.left > 0 || r.nextBlock()); count++ {
 		start := r.block.at
 		for _, column := range r.columns {
 			column.read(&r.block)
@@ -148,7 +150,7 @@ func (r *reader) nextBlock() bool {
 			typed.Corrupt("the block before byte %d does not end with the sync marker", r.window.Offset())
 		}
 		r.block.data, r.block.at, r.left = r.decompress(stored[:size]), 0, count
-		if count < 0 || count > int64(len(r.block.data))+typed.MaxValues {
+		if count < 0 || count > int64(len(r.block.data))+int64(typed.MaxValues()) {
 			typed.Corrupt("a block claims %d rows", count)
 		}
 	}
@@ -163,7 +165,13 @@ func (r *reader) decompress(stored []byte) []byte {
 	if r.codec == codec.Snappy {
 		stored, checksum = stored[:len(stored)-4], stored[len(stored)-4:]
 	}
-	r.buffer = typed.Must(r.decompressor.Decompress(r.codec, r.buffer, stored, typed.MaxBytes/2))
+	most := typed.MaxBytes() / 2
+	block, err := r.decompressor.Decompress(r.codec, r.buffer, stored, most)
+	if errors.Is(err, codec.ErrTooLarge) {
+		typed.Refuse("an Avro block is past the limit of %d MiB: write smaller ones, %s", most>>20, input.MoreMemory)
+	}
+	r.buffer = typed.Must(block, err)
+	r.file.Hold(&r.blockMemory, cap(r.buffer))
 	if checksum != nil && binary.BigEndian.Uint32(checksum) != crc32.ChecksumIEEE(r.buffer) {
 		typed.Corrupt("the block before byte %d fails its checksum", r.window.Offset())
 	}
@@ -174,7 +182,7 @@ func (r *reader) decompress(stored []byte) []byte {
 type cursor struct {
 	data  []byte
 	at    int
-	made  int // elements of arrays and maps in this batch, which may take no bytes at all
+	made  int // values in the arrays and maps of this batch, which may take no bytes at all
 	depth int // inside types that contain themselves
 }
 

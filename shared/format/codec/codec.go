@@ -17,6 +17,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 	"github.com/ulikunitz/xz"
+
+	"github.com/bqsluice/sluice/shared/format/input"
 )
 
 // Codec names a way to compress a block.
@@ -41,7 +43,8 @@ const (
 // Slack is the spare capacity after every block, which lets decoders load whole words at its end.
 const Slack = 64
 
-var errTooLarge = errors.New("it is larger than it may be")
+// ErrTooLarge says that a block is past its limit.
+var ErrTooLarge = errors.New("it is larger than it may be")
 
 // Decompressor keeps its codecs' memory from block to block. The zero value is ready.
 type Decompressor struct {
@@ -54,7 +57,7 @@ type Decompressor struct {
 func (d *Decompressor) Decompress(codec Codec, dst, src []byte, limit int) ([]byte, error) {
 	block, err := d.decompress(codec, dst[:0], src, limit)
 	if err == nil && len(block) > limit {
-		err = errTooLarge
+		err = ErrTooLarge
 	}
 	if err != nil {
 		return nil, fmt.Errorf("a %s block cannot be decompressed: %w", codec, err)
@@ -76,8 +79,11 @@ func (d *Decompressor) decompress(codec Codec, dst, src []byte, limit int) ([]by
 		return append(dst, src...), nil
 	case Snappy:
 		size, err := s2.DecodedLen(src)
-		if err != nil || size > min(limit, 32*len(src)) {
+		if err != nil || size > 32*len(src) {
 			return nil, s2.ErrCorrupt
+		}
+		if size > limit {
+			return nil, ErrTooLarge
 		}
 		return s2.Decode(room(size), src)
 	case LZ4:
@@ -110,7 +116,11 @@ func (d *Decompressor) stream(codec Codec, src *bytes.Buffer) (stream io.Reader,
 	case Zstd:
 		if d.zstd == nil {
 			// With no concurrency the decoder starts no goroutine, and needs no Close.
-			d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(512<<20))
+			d.zstd, err = zstd.NewReader(
+				nil,
+				zstd.WithDecoderConcurrency(1),
+				zstd.WithDecoderMaxMemory(uint64(input.Allowance()/2)),
+			)
 			if err != nil {
 				return nil, err
 			}
@@ -124,6 +134,28 @@ func (d *Decompressor) stream(codec Codec, src *bytes.Buffer) (stream io.Reader,
 		return xz.NewReader(src)
 	}
 	return nil, errors.New("the codec is not supported")
+}
+
+// StreamMemory gives about what NewStream holds for a codec, and whether it takes that codec.
+func StreamMemory(codec Codec) (size int, streams bool) {
+	size, streams = map[Codec]int{None: 0, Snappy: 104 << 10, Gzip: 64 << 10, Zstd: streamWindow + 2<<20}[codec]
+	return size, streams
+}
+
+// streamWindow is that of zstd's levels up to 19.
+const streamWindow = 8 << 20
+
+// NewStream decompresses one block a piece at a time.
+func NewStream(codec Codec, src io.Reader) (io.Reader, error) {
+	switch codec {
+	case Snappy:
+		return newSnappyStream(src)
+	case Gzip:
+		return gzip.NewReader(src)
+	case Zstd:
+		return zstd.NewReader(src, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(streamWindow))
+	}
+	return src, nil
 }
 
 type uncompress func(src, dst []byte) (int, error)

@@ -19,6 +19,9 @@ import (
 // Name is the value of from.envelope.
 const Name = "debezium"
 
+// maxEvent bounds an event, which is held several times over on its way to the columns.
+const maxEvent = 16 << 20
+
 var ownColumns = schema.Schema{
 	{Name: config.OpColumn, Type: schema.String},
 	{Name: config.PositionColumn, Type: schema.String},
@@ -71,6 +74,9 @@ func (e *event) take(key, value gjson.Result) bool {
 // Open spells the row of an event, which is valid JSON. It gives none for a tombstone or a message. An error makes a
 // bad row, unless it is a *rows.Unreadable. The row is valid until the next call.
 func (e *Envelope) Open(text []byte) ([]byte, error) {
+	if len(text) > maxEvent {
+		return nil, errors.New("the event is past the limit of 16 MiB")
+	}
 	var parts event
 	whole := gjson.Parse(unsafe.String(unsafe.SliceData(text), len(text))) // Nothing keeps a piece of it.
 	whole.ForEach(parts.take)
@@ -107,7 +113,7 @@ func (e *Envelope) Open(text []byte) ([]byte, error) {
 }
 
 func (e *Envelope) convertersFor(embedded gjson.Result) (func(column string) converter, error) {
-	const mostLayouts = 100
+	const mostLayouts = 8
 	if !embedded.IsObject() {
 		e.hasBare = true
 		return e.bare.converter, nil

@@ -15,7 +15,11 @@ import (
 	"github.com/bqsluice/sluice/shared/format/unpack"
 )
 
-const chunk = 192 << 10
+const (
+	chunk = 192 << 10
+	// maxLine is four bytes for each character of the longest record.
+	maxLine = 4 << 20
+)
 
 // Reader reads the rows in a window.
 type Reader struct {
@@ -117,6 +121,11 @@ func (r *Reader) findRecords() error {
 			return err
 		case w.Done():
 			return io.EOF
+		case len(w.Bytes()) > chunk+maxLine && !bytes.ContainsAny(w.Bytes()[:maxLine], lineEnds):
+			return w.Fault(
+				0,
+				"a line is past the limit of 4 MiB; if the records have no line ends, set from.record_length",
+			)
 		case length == 0:
 			if !r.findEqualLines(most) {
 				r.findLines(most)

@@ -33,10 +33,12 @@ type readCloser struct {
 }
 
 // Bytes is a file in memory.
-func Bytes(name string, data []byte) File {
-	size := int64(len(data))
+func Bytes(name string, data []byte) File { return Of(name, bytes.NewReader(data), int64(len(data))) }
+
+// Of is a file that needs no opening.
+func Of(name string, content io.ReaderAt, size int64) File {
 	open := func(_ context.Context, offset, length int64) (io.ReadCloser, error) {
-		return io.NopCloser(section(bytes.NewReader(data), size, offset, length)), nil
+		return io.NopCloser(section(content, size, offset, length)), nil
 	}
 	return File{Name: name, Size: size, Range: open}
 }

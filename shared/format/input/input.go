@@ -21,6 +21,8 @@ type File struct {
 	Range func(ctx context.Context, offset, length int64) (io.ReadCloser, error)
 	// Sequential says that a Range costs as much as all the bytes before it.
 	Sequential bool
+	// Held is the memory that unpacking the file has taken, of a reader's Allowance.
+	Held int64
 }
 
 // Options are the user's `from` settings. The zero value finds out everything from the file.

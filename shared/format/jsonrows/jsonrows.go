@@ -79,9 +79,8 @@ func isObject(line []byte) bool {
 func continues(text []byte) bool {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(new(json.RawMessage))
-	return err == io.ErrUnexpectedEOF ||
-		err == nil &&
-			bytes.IndexByte(text[:decoder.InputOffset()], '\n') >= 0 //nolint:errorlint // Decode gives it bare.
+	spansLines := err == nil && bytes.IndexByte(text[:decoder.InputOffset()], '\n') >= 0
+	return spansLines || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 // Reader reads the rows in a window.

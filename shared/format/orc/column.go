@@ -30,6 +30,8 @@ type column struct {
 	numbers       []int64
 	offsets       []int32
 	bytes         []byte
+	// These are the memory of its dictionary and of its batch.
+	knownMemory, batchMemory typed.Holding
 }
 
 func (c *column) reset(encoding int64) {
@@ -68,6 +70,7 @@ func (c *column) readDictionary(count int) {
 	if c.longest = 0; c.hasDictionary {
 		typed.CheckSize(count, 0)
 		c.readTexts(&c.known, &c.dictionaryData, count)
+		c.reader.file.Hold(&c.knownMemory, cap(c.known.Data)+12*count)
 		c.known.Data, c.longest = slices.Grow(c.known.Data, rows.Slack), c.known.Longest()
 	}
 }
@@ -98,7 +101,9 @@ func (c *column) read(count int, parent []byte) rows.Checked {
 	switch {
 	case c.shape.Leaf != nil:
 		c.readValues(c.shape.Leaf, present)
-		return c.shape.Leaf.Take(count, valid)
+		values := c.shape.Leaf.Take(count, valid)
+		c.reader.file.Hold(&c.batchMemory, max(int(c.batchMemory), rows.Size(values.Values, 0, count)))
+		return values
 	case c.kind == structKind:
 		return c.readMembers(c.shape, count, valid)
 	case c.kind == unionKind:

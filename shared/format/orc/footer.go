@@ -96,7 +96,7 @@ func readFooter(file *typed.Fetcher, blocks *blocks) footer {
 	if script.number(2) >= int64(len(codecs)) {
 		typed.Refuse("the ORC codec number %d is not supported", script.number(2))
 	}
-	blocks.codec, blocks.size = codecs[script.number(2)], int(min(script.number(3), 64<<20))
+	blocks.codec, blocks.size = codecs[script.number(2)], int(min(script.number(3), 16<<20))
 	if blocks.size == 0 {
 		blocks.size = 256 << 10
 	}

@@ -29,7 +29,7 @@ type reader struct {
 }
 
 func open(file *typed.Fetcher) typed.Decoder {
-	r := &reader{file: file}
+	r := &reader{file: file, blocks: blocks{file: file}}
 	if r.footer = readFooter(file, &r.blocks); len(r.types) == 0 && len(r.stripes) == 0 {
 		return r
 	}

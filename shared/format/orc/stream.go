@@ -10,6 +10,9 @@ type blocks struct {
 	codec        codec.Codec
 	size         int // the most that a block holds
 	decompressor codec.Decompressor
+	file         *typed.Fetcher
+	// memory is that of every stream's buffer.
+	memory typed.Holding
 }
 
 const blockHeader = 3
@@ -62,7 +65,9 @@ func (s *stream) refill() {
 		}
 		size, compressed := parseBlockHeader(s.window.Take(blockHeader))
 		if s.data = s.window.Take(size); compressed {
-			s.buffer = s.blocks.decompress(s.buffer, s.data)
+			b, had := s.blocks, cap(s.buffer)
+			s.buffer = b.decompress(s.buffer, s.data)
+			b.file.Hold(&b.memory, int(b.memory)+cap(s.buffer)-had)
 			s.data = s.buffer
 		}
 	}

@@ -41,7 +41,7 @@ func holds[T any](t *testing.T, column, statistics any, hasBounds bool, compare 
 	}
 	isNaN := func(value T) bool { return fmt.Sprint(value) == "NaN" }
 	_, areFloats := any(values).([]float64)
-	if hasBounds != (len(values) > 0 && !(areFloats && slices.ContainsFunc(values, isNaN))) {
+	if hasBounds != (len(values) > 0 && (!areFloats || !slices.ContainsFunc(values, isNaN))) {
 		t.Fatalf("%d values of %T, and bounds: %v", len(values), values, hasBounds)
 	}
 	if !hasBounds {

@@ -21,13 +21,19 @@ import (
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows/rowstest"
 	"github.com/bqsluice/sluice/shared/data/schema"
+	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/format/typed/typedtest"
 )
 
 // foreign writes a file with another library.
 func foreign(t testing.TB, record arrow.RecordBatch, properties ...other.WriterProperty) []byte {
 	return rowstest.Write(t, func(out io.Writer) (*pqarrow.FileWriter, error) {
-		return pqarrow.NewFileWriter(record.Schema(), out, other.NewWriterProperties(properties...), pqarrow.DefaultWriterProps())
+		return pqarrow.NewFileWriter(
+			record.Schema(),
+			out,
+			other.NewWriterProperties(properties...),
+			pqarrow.DefaultWriterProps(),
+		)
 	}, record)
 }
 
@@ -42,8 +48,15 @@ func foreignColumn(t testing.TB, dataType arrow.DataType, values string, propert
 
 func foreignColumns() schema.Schema {
 	return schema.Schema{
-		{Name: "i", Type: schema.Int64}, {Name: "d", Type: schema.Date}, {Name: "s", Type: schema.String},
-		{Name: "n", Type: schema.Numeric}, {Name: "b", Type: schema.Bool}, {Name: "l", Type: schema.Float64, Repeated: true},
+		{Name: "i", Type: schema.Int64},
+		{Name: "d", Type: schema.Date},
+		{Name: "s", Type: schema.String},
+		{
+			Name: "n",
+			Type: schema.Numeric,
+		},
+		{Name: "b", Type: schema.Bool},
+		{Name: "l", Type: schema.Float64, Repeated: true},
 	}
 }
 
@@ -53,15 +66,32 @@ func foreignProperties() [][]other.WriterProperty {
 	return [][]other.WriterProperty{
 		{other.WithCompression(codecs.Brotli), other.WithDictionaryPageSizeLimit(500)},
 		{other.WithCompression(codecs.Lz4Raw), second},
-		{plain, second, with("i", e.DeltaBinaryPacked), with("d", e.DeltaBinaryPacked), with("s", e.DeltaByteArray), with("b", e.RLE)},
-		{plain, with("s", e.DeltaLengthByteArray), with("i", e.ByteStreamSplit), with("n", e.ByteStreamSplit), with("l.list.element", e.ByteStreamSplit)},
+		{
+			plain,
+			second,
+			with("i", e.DeltaBinaryPacked),
+			with("d", e.DeltaBinaryPacked),
+			with("s", e.DeltaByteArray),
+			with("b", e.RLE),
+		},
+		{
+			plain,
+			with("s", e.DeltaLengthByteArray),
+			with("i", e.ByteStreamSplit),
+			with("n", e.ByteStreamSplit),
+			with("l.list.element", e.ByteStreamSplit),
+		},
 	}
 }
 
 func TestEveryEncoding(t *testing.T) {
 	for seed := range uint64(12) {
 		record := rowstest.Record(rand.New(rand.NewPCG(seed, 0)), foreignColumns(), 1500)
-		small := []other.WriterProperty{other.WithDataPageSize(1000), other.WithBatchSize(170), other.WithMaxRowGroupLength(900)}
+		small := []other.WriterProperty{
+			other.WithDataPageSize(1000),
+			other.WithBatchSize(170),
+			other.WithMaxRowGroupLength(900),
+		}
 		got := typedtest.MustRead(t, Format(), foreign(t, record, slices.Concat(small, foreignProperties()[seed%4])...))
 		rowstest.Same(t, got.Lines, rowstest.Lines(foreignColumns(), record))
 	}
@@ -99,7 +129,14 @@ func TestTypes(t *testing.T) {
 	} {
 		got := typedtest.MustRead(t, Format(), foreignColumn(t, c.stored, c.values))
 		if got.Columns[0].TypeName() != c.name || got.Values() != c.want || !got.Rejected(c.bad) {
-			t.Errorf("%s %s: got %s %s, and bad rows %+v", c.stored, c.values, got.Columns[0].TypeName(), got.Values(), got.Bad)
+			t.Errorf(
+				"%s %s: got %s %s, and bad rows %+v",
+				c.stored,
+				c.values,
+				got.Columns[0].TypeName(),
+				got.Values(),
+				got.Bad,
+			)
 		}
 	}
 }
@@ -116,7 +153,12 @@ func TestATargetDecidesTheType(t *testing.T) {
 		{arrow.ListOf(arrow.PrimitiveTypes.Int32), schema.Field{Type: schema.Int64, Repeated: true}, `[[1],[null]]`, `[1]`, "NULL element"},
 	} {
 		c.target.Name = "A"
-		got, err := typedtest.Read(Format(), typedtest.File(foreignColumn(t, c.stored, c.values)), 0, infer.Target{Members: []infer.Target{{Field: c.target}}})
+		got, err := typedtest.Read(
+			Format(),
+			typedtest.File(foreignColumn(t, c.stored, c.values)),
+			0,
+			infer.Target{Members: []infer.Target{{Field: c.target}}},
+		)
 		if err != nil || got.Values() != c.want || !got.Rejected(c.bad) {
 			t.Errorf("%s as %s: got %s, bad rows %+v, %v", c.stored, c.target.TypeName(), got.Values(), got.Bad, err)
 		}
@@ -125,10 +167,18 @@ func TestATargetDecidesTheType(t *testing.T) {
 
 func TestInt96DoesNotWrap(t *testing.T) {
 	v := newValues(&element{SchemaElement: &format.SchemaElement{Type: thrift.New(format.Int96)}}, hints{}, 0)
-	v.start(format.Plain, []byte("\xe9\x03\x00\x00\x00\x00\x00\x00\x2c\xfe\x51\x00"+"\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff\xff\x7f"), 2)
+	v.start(
+		format.Plain,
+		[]byte("\xe9\x03\x00\x00\x00\x00\x00\x00\x2c\xfe\x51\x00"+"\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff\xff\x7f"),
+		2,
+	)
 	v.decode(2)
 	got := v.Take(2, nil)
-	if first := rowstest.Spell(schema.Field{Type: schema.Timestamp}, array.NewSlice(got.Values, 0, 1)); first != `["9999-12-31T00:00:00.000001Z"]` || len(got.Misfits) != 1 {
+	if first := rowstest.Spell(
+		schema.Field{Type: schema.Timestamp},
+		array.NewSlice(got.Values, 0, 1),
+	); first != `["9999-12-31T00:00:00.000001Z"]` ||
+		len(got.Misfits) != 1 {
 		t.Errorf("got %s and misfits %v", first, got.Misfits)
 	}
 }
@@ -203,5 +253,22 @@ func TestObsoleteBitPackedLevels(t *testing.T) {
 	got := make([]int32, 8)
 	if levels.read(got); !slices.Equal(got, []int32{0, 1, 2, 3, 4, 5, 6, 7}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestLargePagesAreReadInPiecesWhenMemoryIsShort(t *testing.T) {
+	columns := foreignColumns()[:4]
+	record := rowstest.Record(rand.New(rand.NewPCG(1, 0)), columns, 60_000)
+	want := rowstest.Lines(columns, record)
+	codecs := compress.Codecs
+	for _, codec := range []compress.Compression{codecs.Uncompressed, codecs.Snappy, codecs.Gzip} {
+		file := typedtest.File(foreign(t, record,
+			other.WithDictionaryDefault(false), other.WithDataPageSize(400<<10), other.WithCompression(codec)))
+		file.Held = input.LeastAllowance / 2
+		got, err := typedtest.Read(Format(), file, 0, infer.Target{})
+		if err != nil {
+			t.Fatal(codec, err)
+		}
+		rowstest.Same(t, got.Lines, want)
 	}
 }

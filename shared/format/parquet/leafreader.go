@@ -25,6 +25,10 @@ type leafReader struct {
 	reps, defs []int32
 	present    rows.Bits
 
+	file *typed.Fetcher
+	// These are the memory of its page, of its dictionary and of its batch.
+	pageMemory, knownMemory, batchMemory typed.Holding
+
 	window       *typed.Window
 	codec        codec.Codec
 	decompressor *codec.Decompressor
@@ -60,6 +64,7 @@ func (l *leafReader) endChunk() {
 	if l.pageLeft > 0 || l.chunkLeft > 0 {
 		typed.Corrupt("the column %s has more rows than its row group", l.name)
 	}
+	l.values.endPage()
 }
 
 // read decodes the levels and values of the next count rows.
@@ -77,6 +82,7 @@ func (l *leafReader) read(count int) {
 		l.slots, l.pageLeft = l.slots+slots, l.pageLeft-slots
 		typed.CheckSize(l.slots, len(l.values.Texts.Data))
 	}
+	l.file.Hold(&l.batchMemory, 4*(cap(l.reps)+cap(l.defs))+l.values.memory())
 	if count > 0 || l.rep > 0 && l.reps[0] != 0 {
 		typed.Corrupt("the column %s lacks some of its rows", l.name)
 	}
@@ -132,7 +138,11 @@ func (l *leafReader) readDefs(slots int) (present int) {
 // nextPage starts the chunk's next page of data, if there is one.
 func (l *leafReader) nextPage() bool {
 	for l.pageLeft == 0 && l.chunkLeft > 0 {
+		l.values.endPage()
 		header := l.readHeader()
+		if l.startLarge(header) {
+			continue
+		}
 		stored, size := l.window.Take(int(header.CompressedPageSize)), int(header.UncompressedPageSize)
 		if header.CRC != 0 && uint32(header.CRC) != crc32.ChecksumIEEE(stored) {
 			typed.Corrupt("a page of the column %s fails its checksum", l.name)
@@ -140,7 +150,10 @@ func (l *leafReader) nextPage() bool {
 		l.borrowed = l.codec == codec.None || header.Type == format.DataPageV2
 		switch header.Type {
 		case format.DictionaryPage:
-			l.values.readDictionary(l.decompress(stored, size), int(header.DictionaryPageHeader.V.NumValues))
+			count := int(header.DictionaryPageHeader.V.NumValues)
+			l.file.Hold(&l.knownMemory, max(int(l.knownMemory), size, 8*count))
+			l.values.readDictionary(l.decompress(stored, size), count)
+			l.forgetLargeBuffer()
 		case format.DataPage:
 			page, data := &header.DataPageHeader.V, l.decompress(stored, size)
 			l.countPage(page.NumValues)
@@ -188,11 +201,19 @@ func (l *leafReader) decompress(stored []byte, size int) []byte {
 	if l.codec == codec.None || size == 0 && len(stored) == 0 {
 		return stored
 	}
-	typed.CheckSize(0, size)
+	l.file.Hold(&l.pageMemory, max(size, int(l.pageMemory)))
 	if l.buffer = typed.Must(l.decompressor.Decompress(l.codec, l.buffer, stored, size)); len(l.buffer) != size {
 		typed.Corrupt("a page of the column %s is shorter than its header says", l.name)
 	}
 	return l.buffer
+}
+
+// forgetLargeBuffer lets go of the memory that only a dictionary's page may need, once memory is short.
+func (l *leafReader) forgetLargeBuffer() {
+	if !l.file.Spares(0, 1) {
+		l.buffer = nil
+		l.file.Hold(&l.pageMemory, 0)
+	}
 }
 
 func (l *leafReader) startLevels(levels *runs, data []byte, greatest int32, encoding format.Encoding) (rest []byte) {

@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"math"
+
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/format/codec"
 	"github.com/bqsluice/sluice/shared/format/input"
@@ -50,6 +52,9 @@ func (r *reader) Start(slice input.Slice, wanted []bool) {
 		if wanted[i] {
 			r.leaves = append(r.leaves, column.leaves...)
 		}
+	}
+	for _, leaf := range r.leaves {
+		leaf.file = r.file
 	}
 }
 
@@ -103,7 +108,7 @@ func (r *reader) startGroup() {
 		if chunk.FilePath != "" {
 			typed.Refuse("the Parquet file only lists rows that lie in other files, such as %s: load those", chunk.FilePath)
 		}
-		r.rowSize += int(min(max(chunk.MetaData.TotalUncompressedSize/r.left, 0), typed.MaxBytes))
+		r.rowSize += int(min(max(chunk.MetaData.TotalUncompressedSize/r.left, 0), math.MaxInt32))
 		windows[i] = r.file.Window(r.extent(group, leaf.number))
 		leaf.startChunk(&chunk.MetaData, windows[i], &r.decompressor)
 	}

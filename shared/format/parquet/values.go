@@ -34,12 +34,24 @@ type values struct {
 	numbers  []int64 // delta-encoded values or lengths
 	prefixes []int64
 	previous []byte
+	// pieces is set if data is only the next of the page.
+	pieces *pieces
 
 	codes []int32
 	plain []byte
 }
 
 func (v *values) forgetDictionary() { v.hasDictionary, v.longest = false, 0 }
+
+func (v *values) endPage() {
+	v.pieces.finish()
+	v.pieces = nil
+}
+
+// memory is what the batch and a page of deltas take.
+func (v *values) memory() int {
+	return 8*(cap(v.Words)+cap(v.numbers)+cap(v.prefixes)) + 4*cap(v.Texts.Offsets) + cap(v.Texts.Data) + cap(v.plain)
+}
 
 // readDictionary may run only at a chunk's start, while the leaf is empty.
 func (v *values) readDictionary(data []byte, count int) {
@@ -109,7 +121,7 @@ func (v *values) decode(count int) {
 		v.plainTexts(count)
 	default:
 		var data []byte
-		data, v.data = cut(v.data, count*v.width)
+		data, v.data = cut(v.pieces.more(v.data, count*v.width), count*v.width)
 		v.plainFixed(data, count)
 	}
 	v.done += count
@@ -149,16 +161,27 @@ func (v *values) plainTexts(count int) {
 	data, out := v.data, v.Texts.Data
 	for i := range ends {
 		if len(data) < 4 || int(binary.LittleEndian.Uint32(data)) > len(data)-4 {
-			typed.Corrupt("a page ends before its values do")
+			data = v.wholeText(data)
 		}
 		size, at := int(binary.LittleEndian.Uint32(data)), len(out)
 		if cap(out)-at < size+rows.Slack {
+			typed.CheckSize(0, at+size)
 			out = slices.Grow(out, size+rows.Slack)
 		}
 		rows.Overcopy(unsafe.Add(rows.Pointer(out), at), unsafe.Add(rows.Pointer(data), 4), size)
 		out, data, ends[i] = out[:at+size], data[4+size:], int32(at+size)
 	}
 	v.data, v.Texts.Data = data, out
+}
+
+// wholeText gives more of a page, as far as the end of the text that data starts.
+func (v *values) wholeText(data []byte) []byte {
+	data = v.pieces.more(data, 4)
+	prefix, _ := cut(data, 4)
+	size := 4 + int(binary.LittleEndian.Uint32(prefix))
+	data = v.pieces.more(data, size)
+	cut(data, size)
+	return data
 }
 
 func (v *values) plainFixed(data []byte, count int) {

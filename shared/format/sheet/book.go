@@ -22,9 +22,8 @@ import (
 
 // Limits on the parts of a workbook, unpacked.
 const (
-	MaxSheet   = 8 << 30
-	MaxStrings = 128 << 20 // of text that cells share, which is held in memory
-	maxPart    = 64 << 20
+	MaxSheet = 8 << 30
+	maxPart  = 32 << 20
 )
 
 // IsWorkbook tells a workbook from another zip archive.
@@ -48,9 +47,8 @@ type book struct {
 	// uncalculated says that its writer asks for every formula to be worked out on opening.
 	uncalculated bool
 
-	styles     []style
-	strings    []byte
-	stringEnds []uint32
+	styles  []style
+	strings sharedStrings
 }
 
 type tab struct {
@@ -82,7 +80,7 @@ func (b *book) decode(name string, into any) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(xml.NewDecoder(body).Decode(into), body.Close())
+	return errors.Join(xml.NewTokenDecoder(newBounded(body)).Decode(into), body.Close())
 }
 
 func readBook(archive *unpack.Archive) (*book, error) {
@@ -222,7 +220,7 @@ func Open(ctx context.Context, file input.File, name string) (_ io.ReadCloser, e
 	if place < 0 {
 		return nil, fmt.Errorf("it has no sheet %q", name)
 	}
-	if err := errors.Join(b.readStyles(), b.readStrings()); err != nil {
+	if err := errors.Join(b.readStyles(), b.readStrings(file.Held)); err != nil {
 		return nil, err
 	}
 	found, err := b.survey(b.sheets[place])
@@ -234,35 +232,4 @@ func Open(ctx context.Context, file input.File, name string) (_ io.ReadCloser, e
 		return nil, err
 	}
 	return &lines{book: b, body: body, markup: newMarkup(body), survey: found}, nil
-}
-
-func (b *book) readStrings() error {
-	name := b.parts["sharedStrings"]
-	if part(b.archive, name) == nil {
-		return nil
-	}
-	body, err := b.open(name, MaxSheet)
-	if err != nil {
-		return err
-	}
-	b.stringEnds = []uint32{0}
-	m := newMarkup(body)
-	for err == nil && !m.closes("sst") {
-		if err = m.next(); err == nil && m.opens("si") {
-			b.strings, err = m.richText(b.strings, "si")
-			b.stringEnds = append(b.stringEnds, uint32(len(b.strings)))
-		}
-		if len(b.strings)+4*len(b.stringEnds) > MaxStrings {
-			err = &rows.Unreadable{
-				Reason: fmt.Sprintf(
-					"the workbook's text is past the limit of %d MiB; save the sheet as CSV",
-					MaxStrings>>20,
-				),
-			}
-		}
-	}
-	if err == nil {
-		_, err = io.Copy(io.Discard, body) // to its checksum
-	}
-	return errors.Join(err, body.Close())
 }

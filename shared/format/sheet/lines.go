@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/bqsluice/sluice/shared/data/render"
+	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/format/cells"
-	"github.com/bqsluice/sluice/shared/format/unpack"
 )
 
 // The size of the largest sheet.
@@ -18,6 +18,9 @@ const (
 	lastRow    = 1 << 20
 	lastColumn = 1 << 14
 )
+
+// maxRow bounds a row's text. A few bytes can name the same long text in every cell.
+const maxRow = 4 << 20
 
 // lines reads a sheet's cells in order, and spells each.
 type lines struct {
@@ -146,8 +149,8 @@ func (l *lines) cell() (err error) {
 		l.spellings = append(l.spellings, cells.NoResult...)
 	case len(l.text) == 0 && (kind != 'i' || formula || !valued):
 		return nil
-	case len(l.cells) == lastColumn || len(l.spellings) > unpack.MaxRow:
-		return fmt.Errorf("row %d is larger than a sheet allows", l.row)
+	case len(l.cells) == lastColumn || len(l.spellings) > maxRow:
+		return l.tooLarge()
 	default:
 		l.spellings, err = l.spell(l.spellings, kind, format, formula)
 	}
@@ -157,17 +160,26 @@ func (l *lines) cell() (err error) {
 
 // endRow writes the cells of the current row.
 func (l *lines) endRow() error {
-	for _, c := range l.merged.spread(l.row, l.cells) {
+	filled := l.merged.spread(l.row, l.cells)
+	if l.merged.held > maxRow {
+		return l.tooLarge()
+	}
+	for _, c := range filled {
 		if err := l.moveTo(c.column); err != nil {
 			return err
 		}
 		l.out = append(l.out, c.spelled...)
-		if len(l.out) > 2*unpack.MaxRow {
-			return fmt.Errorf("row %d is larger than a sheet allows", l.row)
+		if len(l.out) > 2*maxRow {
+			return l.tooLarge()
 		}
 	}
 	l.cells, l.spellings = l.cells[:0], l.spellings[:0]
 	return nil
+}
+
+func (l *lines) tooLarge() error {
+	reason := fmt.Sprintf("the row is past the limit of %d MiB, or of a sheet's %d columns", maxRow>>20, lastColumn)
+	return &rows.Unreadable{Line: int64(l.row), Reason: reason}
 }
 
 // moveTo writes the line ends and commas up to a cell of the current row.
@@ -192,11 +204,11 @@ func (l *lines) spell(out []byte, kind byte, format style, formula bool) ([]byte
 	text := l.text
 	switch kind {
 	case 's':
-		place, ends := number(text), l.book.stringEnds
-		if place < 0 || place >= len(ends)-1 {
+		shared, found := l.book.strings.at(number(text))
+		if !found {
 			return out, fmt.Errorf("a cell in row %d names a text that is not there", l.row)
 		}
-		text = l.book.strings[ends[place]:ends[place+1]]
+		text = shared
 	case 'b':
 		return strconv.AppendBool(out, isTrue(string(text))), nil
 	case 'n':

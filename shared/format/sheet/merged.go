@@ -9,7 +9,7 @@ import (
 )
 
 // maxMerged bounds the ranges of one sheet, which are held in memory.
-const maxMerged = 1 << 21
+const maxMerged = 1 << 18
 
 // area is a merged range. Only its first cell has the value.
 type area struct {
@@ -22,6 +22,8 @@ type merged struct {
 	// waiting are the ranges below the current row, from the top, and open those that reach into it.
 	waiting, open []area
 	row           []cell
+	// held is how many bytes the open ranges' values have.
+	held int
 }
 
 // add takes the range of a mergeCell tag.
@@ -46,13 +48,17 @@ func (m *merged) add(tag *markup) error {
 // record that is merged over two rows would come twice.
 func (m *merged) spread(row int, own []cell) []cell {
 	m.open = slices.DeleteFunc(m.open, func(a area) bool { return a.bottom < row })
-	for ; len(m.waiting) > 0 && m.waiting[0].top <= row; m.waiting = m.waiting[1:] {
+	m.held = 0
+	for _, a := range m.open {
+		m.held += len(a.spelled)
+	}
+	for ; len(m.waiting) > 0 && m.waiting[0].top <= row && m.held <= maxRow; m.waiting = m.waiting[1:] {
 		a := m.waiting[0]
 		at, found := slices.BinarySearchFunc(own, a.left, func(c cell, column int) int { return c.column - column })
 		caption := len(own) == 1 && a.right > a.left // A title or a note is one value, however wide it is drawn.
 		if a.top == row && found && !caption {
 			a.spelled = bytes.Clone(own[at].spelled)
-			m.open = append(m.open, a)
+			m.open, m.held = append(m.open, a), m.held+len(a.spelled)
 		}
 	}
 	if len(m.open) == 0 || len(own) == 0 {

@@ -48,21 +48,8 @@ func catch(file, format string, err *error) {
 	}
 }
 
-// Limits on what one batch of one column may hold. They are far above any row that BigQuery takes,
-// and keep a few false bytes from claiming all memory.
-const (
-	MaxBytes  = 512 << 20
-	MaxValues = 16 << 20
-	// MaxNesting is how deep a file's types may nest. Past BigQuery's own limit, they are JSON.
-	MaxNesting = 200
-)
+// MaxNesting is how deep a file's types may nest. Past BigQuery's own limit, they are JSON.
+const MaxNesting = 200
 
 // MostRows bounds a batch whose rows may have this size, as a footer or a dictionary foretells.
 func MostRows(size int) int { return 1 + (16<<20)/(1+size) }
-
-// CheckSize refuses a batch of one column past the limits.
-func CheckSize(values, bytes int) {
-	if uint(values) > MaxValues || uint(bytes) > MaxBytes {
-		Refuse("a few rows hold over %d MiB or %d values in one column, or the file is corrupt", MaxBytes>>20, MaxValues)
-	}
-}

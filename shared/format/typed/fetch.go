@@ -16,10 +16,11 @@ import (
 const (
 	// skippable is the widest gap that is cheaper to read through than to start a request after.
 	skippable = 2 << 20
-	// windowBudget is the memory for the stored bytes of one row group or stripe.
-	windowBudget = 64 << 20
-	tailSize     = 256 << 10
+	tailSize  = 256 << 10
 )
+
+// windowBudget is the memory for the stored bytes of one row group or stripe.
+func windowBudget() int { return min(input.Allowance()/4, 64<<20) }
 
 // Fetcher reads parts of a file. Parts that follow one another share a request.
 type Fetcher struct {
@@ -30,6 +31,10 @@ type Fetcher struct {
 	at, end int64
 	tail    []byte
 	buffers [][]byte // of the windows that Fill has started
+
+	// held adds up every Holding, among them those of the footer and the windows.
+	held           int
+	footer, stored Holding
 }
 
 // Size is the file's.
@@ -40,9 +45,10 @@ func (f *Fetcher) Tail(size, before int64) []byte {
 	if size < 0 || before < 0 || size > f.file.Size || size+before > f.file.Size {
 		Corrupt("its footer is longer than the file")
 	}
-	if size+before > MaxBytes/2 {
-		Refuse("the file's footer is over %d MiB: write it as several files", MaxBytes>>21)
+	if most := MaxBytes() / 2; size+before > int64(most) {
+		Refuse("the file's footer is over %d MiB: write it as several files, %s", most>>20, input.MoreMemory)
 	}
+	f.Hold(&f.footer, max(int(f.footer), 2*int(size+before))) // as it is stored, and decoded
 	if int64(len(f.tail)) < size+before {
 		tail := make([]byte, min(max(size+before, tailSize), f.file.Size))
 		f.Read(tail, f.file.Size-int64(len(tail)), 0)
@@ -101,6 +107,7 @@ type Window struct {
 	at, end int64 // of the bytes that are not yet in the buffer
 	ahead   int64
 	share   int // of windowBudget
+	grown   int // the size that it had to take for one block
 	buffer  []byte
 	unread  []byte
 }
@@ -125,7 +132,7 @@ func (f *Fetcher) Fill(windows []*Window, ahead int64) {
 	slices.SortFunc(windows, func(a, b *Window) int { return cmp.Compare(a.Remaining(), b.Remaining()) })
 	total := 0
 	for i, w := range windows {
-		w.share = int(min(w.Remaining(), int64(max((windowBudget-total)/(len(windows)-i), 4<<10))))
+		w.share = int(min(w.Remaining(), int64(max((windowBudget()-total)/(len(windows)-i), 4<<10))))
 		if total += w.share; int64(w.share) < w.Remaining() {
 			ahead = 0
 		}
@@ -141,6 +148,7 @@ func (f *Fetcher) Fill(windows []*Window, ahead int64) {
 	}
 	f.buffers = rows.Resize(f.buffers, len(windows))
 	free := f.buffers
+	f.Hold(&f.stored, 0)
 	for _, w := range windows {
 		// A buffer far larger than its window would let the total creep past the budget.
 		if size := w.share + codec.Slack; cap(free[0]) > 2*size+1<<20 {
@@ -149,8 +157,10 @@ func (f *Fetcher) Fill(windows []*Window, ahead int64) {
 		free[0] = rows.Resize(free[0], w.share+codec.Slack)
 		w.buffer = free[0]
 		w.Peek(1)
-		if w.ahead = 0; w.Begin == nil || !w.Begin() {
+		w.ahead = 0
+		if w.Begin == nil || !w.Begin() {
 			free = free[1:]
+			f.Hold(&f.stored, int(f.stored)+w.share)
 		}
 	}
 }
@@ -168,7 +178,8 @@ func (w *Window) Peek(size int) []byte {
 		return w.unread
 	}
 	if size = int(min(int64(size), w.Remaining())); size > len(w.buffer)-codec.Slack {
-		CheckSize(0, size)
+		w.fetcher.Hold(&w.fetcher.stored, int(w.fetcher.stored)+size-w.grown)
+		w.grown = size
 		w.buffer = make([]byte, size+size/8+codec.Slack)
 	}
 	total := min(int64(len(w.buffer)-codec.Slack), w.Remaining())
@@ -186,4 +197,22 @@ func (w *Window) Take(size int) []byte {
 	taken := w.Peek(size)[:size]
 	w.unread = w.unread[size:]
 	return taken
+}
+
+// Part is the next bytes of a window, as a stream.
+type Part struct {
+	window *Window
+	left   int
+}
+
+// Part gives the next size bytes, which must all be read before the window's others.
+func (w *Window) Part(size int) *Part { return &Part{w, size} }
+
+func (p *Part) Read(dst []byte) (int, error) {
+	if p.left <= 0 {
+		return 0, io.EOF
+	}
+	size := min(len(dst), p.left, max(1, len(p.window.Peek(1))))
+	p.left -= size
+	return copy(dst, p.window.Take(size)), nil
 }

@@ -65,7 +65,7 @@ func naturalSchema(columns []*Shape) schema.Schema {
 
 // Read reads one slice.
 func (f Format) Read(ctx context.Context, request input.Request) (_ input.Reader, err error) {
-	r := &reader{format: f, reading: request.Reading, fetcher: &Fetcher{ctx: ctx, file: request.File}, most: 16}
+	r := &reader{format: f, reading: request.Reading, fetcher: &Fetcher{ctx: ctx, file: request.File}, most: 1}
 	defer func() {
 		if err != nil {
 			r.fetcher.close()

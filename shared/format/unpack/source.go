@@ -21,9 +21,6 @@ import (
 	"github.com/bqsluice/sluice/shared/format/input"
 )
 
-// MaxInMemory is the most that is unpacked whole, for a format that cannot be read as a stream.
-const MaxInMemory = 128 << 20
-
 // Source is where a text comes from.
 type Source struct {
 	File input.File
@@ -133,7 +130,9 @@ func (s *stream) inflate(compression string, size int64) (err error) {
 		s.Reader = bzip2.NewReader(s.Reader)
 	default:
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(s.Reader, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxInMemory)); err == nil {
+		window := zstd.WithDecoderMaxWindow(uint64(input.Allowance() / 2))
+		decoder, err = zstd.NewReader(s.Reader, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), window)
+		if err == nil {
 			s.Reader, s.closers = decoder, append(s.closers, decoder.IOReadCloser())
 		}
 	}
@@ -153,6 +152,10 @@ func Blame(name string, err error) error {
 	if _, ok := errors.AsType[*fetchError](err); ok || err == nil {
 		return err
 	}
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		const tooLarge = "its zstd window is past the limit of %d MiB; compress it without --long or --ultra, %s"
+		return &rows.Unreadable{File: name, Reason: fmt.Sprintf(tooLarge, input.Allowance()>>21, input.MoreMemory)}
+	}
 	return &rows.Unreadable{File: name, Reason: fmt.Sprintf("the file is cut off or corrupt (%v)", err)}
 }
 
@@ -169,14 +172,4 @@ func (s Source) Head(ctx context.Context, size int64) ([]byte, error) {
 	head := bytes.NewBuffer(make([]byte, 0, min(size, s.File.Size)+bytes.MinRead))
 	_, err = head.ReadFrom(io.LimitReader(text, size))
 	return head.Bytes(), errors.Join(s.blame(err), text.Close())
-}
-
-// InMemory gives the unpacked file, for a format that is not read from start to end.
-func (s Source) InMemory(ctx context.Context) (input.File, error) {
-	whole, err := s.Head(ctx, MaxInMemory+1)
-	if err == nil && len(whole) > MaxInMemory {
-		err = &rows.Unreadable{File: s.File.Name, Reason: fmt.Sprintf(
-			"unpacked, it is past the limit of %d MiB; its format is compressed already, so send it as it is", MaxInMemory>>20)}
-	}
-	return input.Bytes(s.File.Name, whole), err
 }

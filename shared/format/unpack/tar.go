@@ -18,6 +18,7 @@ const (
 	maxTar     = 16 << 30
 	maxRewound = 64 << 30
 	maxEntries = 100_000
+	maxName    = 512
 	tarBlock   = 512
 )
 
@@ -59,8 +60,12 @@ func (t *Tar) List() (entries []input.Entry, err error) {
 			return entries, t.checkEnd(end, at)
 		case err != nil && !errors.Is(err, tar.ErrInsecurePath): // Members' names are never paths here.
 			return nil, t.source.blame(err)
-		case index >= maxEntries:
-			return nil, t.fault("the archive is past the limit of %d entries", maxEntries)
+		case index >= maxEntries || len(header.Name) > maxName:
+			return nil, t.fault(
+				"the archive is past the limit of %d entries, or of %d bytes in a name",
+				maxEntries,
+				maxName,
+			)
 		case !t.source.Direct() && header.Size > maxTar-at:
 			return nil, t.fault("unpacked, the archive is past the limit of %d GiB; use zip, or a folder", maxTar>>30)
 		}

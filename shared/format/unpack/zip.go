@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/format/inflate"
@@ -35,12 +36,32 @@ func OpenArchive(ctx context.Context, file input.File) (*Archive, error) {
 	}
 	a := &Archive{name: file.Name, bytes: &seeker{fetcher{ctx: ctx, file: file, end: file.Size}}}
 	var err error
+	content := &rationed{a.bytes, maxDirectory}
+	a.Reader, err = zip.NewReader(content, file.Size)
+	content.left = math.MaxInt64
 	// Members' names are never paths here, so none is insecure.
-	if a.Reader, err = zip.NewReader(a.bytes, file.Size); err != nil && !errors.Is(err, zip.ErrInsecurePath) {
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, errors.Join(Blame(file.Name, err), a.Close())
 	}
 	a.RegisterDecompressor(zip.Deflate, func(packed io.Reader) io.ReadCloser { return inflate.NewReader(packed, file.Size) })
 	return a, nil
+}
+
+// maxDirectory bounds a zip's list of files, which takes several times its size in memory.
+const maxDirectory = 8 << 20
+
+// rationed gives only so many bytes.
+type rationed struct {
+	io.ReaderAt
+	left int64
+}
+
+func (r *rationed) ReadAt(p []byte, offset int64) (int, error) {
+	r.left -= int64(len(p))
+	if r.left < 0 {
+		return 0, &rows.Unreadable{Reason: "the archive's list of files is past the limit of 8 MiB"}
+	}
+	return r.ReaderAt.ReadAt(p, offset)
 }
 
 // Close ends the reading.

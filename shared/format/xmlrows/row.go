@@ -3,12 +3,10 @@ package xmlrows
 import (
 	"bytes"
 	"encoding/xml"
-
-	"github.com/bqsluice/sluice/shared/format/unpack"
 )
 
 // maxNodes bounds the elements and attributes of one row.
-const maxNodes = 500_000
+const maxNodes = 200_000
 
 // row is the elements and attributes of one row. The first is its own element.
 type row struct {
@@ -59,8 +57,8 @@ func (r *row) element(t *tokens, start xml.StartElement, place int32) error {
 	inside, textBegin := t.place(), len(r.texts)
 	var hasChildren, hasText bool
 	for {
-		if len(r.nodes) > maxNodes || len(r.texts) > 2*unpack.MaxRow {
-			return t.fault("a row is past the limit of %d elements and attributes, or of 100 MB of text", maxNodes)
+		if len(r.nodes) > maxNodes || len(r.texts) > 2*maxRow {
+			return t.fault("a row is past the limit of %d elements and attributes, or of 4 MiB", maxNodes)
 		}
 		before := t.place()
 		token, err := t.next()

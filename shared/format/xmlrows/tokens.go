@@ -13,7 +13,11 @@ import (
 	"github.com/bqsluice/sluice/shared/format/unpack"
 )
 
-const spaces = " \t\r\n"
+const (
+	spaces = " \t\r\n"
+	// maxRow bounds a row, which is held several times over on its way to the columns.
+	maxRow = 4 << 20
+)
 
 // tokens decodes a window's text, which grows until its reader moves it on.
 type tokens struct {
@@ -42,6 +46,9 @@ func (t *tokens) ReadByte() (byte, error) {
 			return 0, io.EOF
 		}
 		t.failure = w.Grow()
+		if at > chunk+maxRow {
+			t.failure = w.Fault(chunk, "a row, or a text between rows, is past the limit of 4 MiB")
+		}
 		if t.failure != nil {
 			return 0, t.failure
 		}

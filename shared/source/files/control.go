@@ -49,7 +49,7 @@ func (s Source) planControlled(ctx context.Context, planning source.Planning, al
 	s.Options.Control = nil // An archive among the files needs none of its own.
 	plan, err := s.planData(ctx, planning, data)
 	for i, part := range plan.Parts {
-		plan.Parts[i].Stated = stated[plan.Inputs[part.Input].File.Name()]
+		plan.Parts[i].Controlled = stated[plan.Inputs[part.Input].File.Name()]
 	}
 	return plan, err
 }

@@ -161,7 +161,7 @@ func addFile(plan *source.Plan, file source.File, layout input.Layout) {
 	for _, slice := range layout.Slices {
 		part := source.Part{Input: len(plan.Inputs), Slice: slice, Bytes: bytes}
 		if len(layout.Members) > 0 {
-			part.Stated = layout.Members[slice.Begin].Stated
+			part.Controlled = layout.Members[slice.Begin].Stated
 		}
 		plan.Parts = append(plan.Parts, part)
 	}
