@@ -46,7 +46,7 @@ func TestARunsRecordDoesNotGrowWithItsFiles(t *testing.T) {
 	w.same("plans", w.objects(w.user.Root+"plans/"), []string{})
 	detail, err := w.user.Detail(w.ctx, first.Run)
 	w.must(err)
-	w.same("what the console has", fmt.Sprint(detail.FileCount, len(detail.Files), len(detail.Shards)), "900 20 5")
+	w.same("what the console has", fmt.Sprint(detail.FileCount, len(detail.Files), len(detail.Shards)), "900 100 5")
 }
 
 func TestALargeRunThatFailedKeepsItsFilesForARetry(t *testing.T) {

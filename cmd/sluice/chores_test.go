@@ -13,9 +13,10 @@ import (
 )
 
 func TestPipelinesAreTestedOnAStateOfTheirOwn(t *testing.T) {
-	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a test notified") }))
+	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("it notified") }))
 	defer hook.Close()
-	u := newUser(t, `pipelines: {p: {kind: write, to: {table: d.t, mode: merge, keys: id}, notify: {url: "`+hook.URL+`"}}}`)
+	u := newUser(t, `pipelines: {p: {kind: write, to: {table: d.t, mode: merge, keys: id},
+  notify: {url: "`+hook.URL+`"}}}`)
 	u.mentions(u.fails(2, "test"), "no YAML file in tests")
 	u.file("tests/fix.csv", "id,total\n2,7.50\n")
 	u.file("tests/bad.csv", "id,total\n3,much\n")
@@ -59,8 +60,9 @@ func TestConvertSparesItsInputAndKeepsPermissions(t *testing.T) {
 		u.ok(err)
 		u.same(info.Mode().Perm(), fs.FileMode(0o600))
 	}
-	u.mentions(u.fails(2, append([]string{"convert", "out.csv.rejects.jsonl", "out.csv"}, rejecting...)...), "the input")
-	u.sluice("convert", "out.csv.rejects.jsonl", "out.csv")
+	ofRejects := []string{"convert", "out.csv.rejects.jsonl", "out.csv"}
+	u.mentions(u.fails(2, append(ofRejects, rejecting...)...), "the input")
+	u.sluice(ofRejects...)
 	u.mentions(u.read("out.csv.rejects.jsonl"), "two")
 	u.sluice("convert", u.file("good.csv", "id\n1\n"), "out.csv")
 	_, err := os.Stat(filepath.Join(u.dir, "out.csv.rejects.jsonl"))

@@ -78,7 +78,8 @@ func TestAFileIsKnownByItsPathAndContent(t *testing.T) {
 	january, february := u.file("jan/a.csv", "id\n1\n"), u.file("feb/a.csv", "id\n1\n")
 	u.same(u.report(0, "load", january, february, "d.t").Rows.Inserted, int64(2))
 	u.same(u.report(0, "load", "./"+january, "local.d.t").Status, run.Skipped)
-	u.same(u.report(0, "load", u.file(january, "id\n2\n"), "d.t").Rows.Inserted, int64(1))
+	u.mentions(u.fails(1, "load", u.file(january, "id\n2\n"), "d.t"), "to.resent")
+	u.same(u.report(0, "load", january, "d.t", "--set", "to.resent=append").Rows.Inserted, int64(1))
 	piped := u.command("load", "-", "d.t")
 	piped.Stdin = strings.NewReader("id\n3\n")
 	u.ok(piped.Run())
@@ -88,7 +89,7 @@ func TestAFileIsKnownByItsPathAndContent(t *testing.T) {
 }
 
 func TestCommandsShareOneState(t *testing.T) {
-	u := newUser(t, "pipelines: {p: {kind: write, to: {table: d.folders}}}")
+	u := newUser(t, "pipelines: {p: {kind: write, to: {table: d.folders, resent: append}}}")
 	var commands sync.WaitGroup
 	for i := range 4 {
 		name := u.file(fmt.Sprint(i/2, ".csv"), fmt.Sprint("id\n", i/2, "\n"))

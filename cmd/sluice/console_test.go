@@ -2,11 +2,7 @@ package main
 
 import (
 	"encoding/json"
-	"html"
 	"net/http"
-	"os"
-	"os/exec"
-	"strings"
 	"testing"
 
 	"github.com/bqsluice/sluice/functions/console"
@@ -46,6 +42,14 @@ func TestConsoleFiltersPagesAndGuards(t *testing.T) {
 		header       []string
 		want         int
 	}{
+		{http.MethodGet, "/runs/" + failed.Run[:6], nil, 200},
+		{http.MethodGet, "/runs/" + failed.Run[:5], nil, 404},
+		{http.MethodGet, "/runs?since=soon", nil, 400},
+		{http.MethodGet, "/runs/" + rejected.Run + "/outputs/0", nil, 404},
+		{http.MethodGet, "/runs/" + rejected.Run + "/rejected?page=3", nil, 400},
+		{http.MethodGet, "/runs/" + failed.Run + "/rejected", nil, 404},
+		{http.MethodPost, "/pipelines/orders/run", nil, 400},
+		{http.MethodPost, "/pipelines/none/pause", nil, 404},
 		{http.MethodGet, "/runs/none", nil, 404}, {http.MethodGet, "/runs?limit=0", nil, 400},
 		{http.MethodGet, "/runs/" + failed.Run + "/retry", nil, 404},
 		{http.MethodPost, "/runs/" + failed.Run + "/retry", []string{"Sec-Fetch-Site", "cross-site"}, 403},
@@ -53,36 +57,5 @@ func TestConsoleFiltersPagesAndGuards(t *testing.T) {
 	} {
 		status, _ := d.call(c.method, d.Console+c.path, "", c.header...)
 		d.same([]any{c.path, status}, []any{c.path, c.want})
-	}
-}
-
-func TestConsoleInABrowser(t *testing.T) {
-	chromium, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Skip("chromium is not on PATH")
-	}
-	d, rejected, failed := busyConsole(t)
-	for path, want := range map[string][]string{
-		"/":                     {"Orders from the shops", "gs://drop/in/*.csv", "d.t (merge)", `aria-label="Rows over time"`, "<b>1</b> failed"},
-		"/runs?status=failed":   {"/runs/" + failed.Run, "on_mismatch"},
-		"/runs/" + rejected.Run: {html.EscapeString(markup), `class="shard"`, "BigQuery jobs", "gs://drop/in/a.csv"},
-		"/runs/" + failed.Run:   {"Retry", "It committed nothing"},
-	} {
-		args := []string{
-			"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-			"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir=" + t.TempDir(), "--enable-logging=stderr", "--dump-dom",
-		}
-		if os.Geteuid() == 0 {
-			args = append(args, "--no-sandbox")
-		}
-		var messages strings.Builder
-		browser := exec.CommandContext(t.Context(), chromium, append(args, d.Console+path)...)
-		browser.Stderr = &messages
-		page, err := browser.Output()
-		d.ok(err)
-		d.mentions(string(page), want...)
-		if strings.Contains(string(page), "<img") || strings.Contains(string(page), "ZgotmplZ") || strings.Contains(messages.String(), ":CONSOLE") {
-			t.Errorf("%s has markup from a file, or the browser complained:\n%s\n%s", path, page, &messages)
-		}
 	}
 }

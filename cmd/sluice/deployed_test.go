@@ -64,6 +64,38 @@ func (u *user) deploy(name string) *url.URL {
 	return &url.URL{Scheme: "http", Host: address.String()}
 }
 
+// deployAll starts the stand-ins and some functions for the user's config, and gives each function's URL.
+func (u *user) deployAll(names ...string) (standIns *emulator.Emulator, at map[string]string) {
+	standIns, err := emulator.Start(emulator.Options{Dir: u.TempDir()})
+	u.ok(err)
+	u.Cleanup(func() { _ = standIns.Close() })
+	cfg, err := config.Load(filepath.Join(u.dir, "sluice.yaml"), config.Options{})
+	u.ok(err)
+	u.ok(standIns.Follow(u.Context(), cfg))
+	endpoints, err := json.Marshal(standIns.Endpoints)
+	u.ok(err)
+	u.env = append(u.env,
+		"SLUICE_CONFIG=sluice.yaml",
+		"SLUICE_PROJECT=local",
+		"SLUICE_ENDPOINTS="+string(endpoints),
+		"SLUICE_QUEUE="+emulator.Queue,
+		"SLUICE_SHARD_URL="+emulator.FunctionsURL+"/shard",
+		"SLUICE_FINALIZE_URL="+emulator.FunctionsURL+"/finalize",
+	)
+	// The stand-ins deliver to one address, from which each function's requests go to the root of its own.
+	at, router := map[string]string{}, http.NewServeMux()
+	for _, name := range names {
+		address := u.deploy(name)
+		at[name] = address.String()
+		router.Handle("/"+name, http.StripPrefix("/"+name, httputil.NewSingleHostReverseProxy(address)))
+	}
+	front := httptest.NewServer(router)
+	u.Cleanup(front.Close)
+	u.ok(standIns.Route(front.URL))
+	u.Cleanup(func() { _ = standIns.Route("") }) // The empty address is always taken.
+	return standIns, at
+}
+
 func TestEachFunctionAsItsOwnProcess(t *testing.T) {
 	u := newUser(t, `
 staging: {bucket: stage}
@@ -75,33 +107,11 @@ pipelines:
   count: {kind: read, from: {query: "SELECT COUNT(*) AS n, COUNT(DISTINCT id) AS different FROM d.log"}}
   all: {kind: read, from: {table: d.lake}}
 `)
-	standIns, err := emulator.Start(emulator.Options{Dir: t.TempDir()})
-	u.ok(err)
-	defer standIns.Close()
-	cfg, err := config.Load(filepath.Join(u.dir, "sluice.yaml"), config.Options{})
-	u.ok(err)
-	u.ok(standIns.Follow(t.Context(), cfg))
-	endpoints, err := json.Marshal(standIns.Endpoints)
-	u.ok(err)
 	traces := &collector{services: map[string]map[string]bool{}}
 	otlp := httptest.NewServer(traces)
 	defer otlp.Close()
-	u.env = []string{
-		"OTEL_EXPORTER_OTLP_ENDPOINT=" + otlp.URL,
-		"SLUICE_CONFIG=sluice.yaml", "SLUICE_PROJECT=local", "SLUICE_ENDPOINTS=" + string(endpoints), "SLUICE_QUEUE=" + emulator.Queue,
-		"SLUICE_SHARD_URL=" + emulator.FunctionsURL + "/shard", "SLUICE_FINALIZE_URL=" + emulator.FunctionsURL + "/finalize",
-	}
-	// The stand-ins deliver to one address, from which each function's requests go to the root of its own.
-	at, router := map[string]string{}, http.NewServeMux()
-	for _, name := range []string{"write", "write-event", "read", "lookup", "export", "shard", "finalize", "console"} {
-		address := u.deploy(name)
-		at[name] = address.String()
-		router.Handle("/"+name, http.StripPrefix("/"+name, httputil.NewSingleHostReverseProxy(address)))
-	}
-	front := httptest.NewServer(router)
-	defer front.Close()
-	u.ok(standIns.Route(front.URL))
-	defer standIns.Route("") //nolint:errcheck // The empty address is always taken.
+	u.env = []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + otlp.URL}
+	standIns, at := u.deployAll("write", "write-event", "read", "lookup", "export", "shard", "finalize", "console")
 
 	u.upload(standIns.Endpoints.Storage, "drop", "a.csv", "id,name\n1,Ada\n"+strings.Repeat("2,Bo\n", 999))
 	dropped := u.ended(at["console"], 1)[0]

@@ -138,7 +138,7 @@ func (c checker) checkPipeline() {
 
 func (c checker) checkTrigger() {
 	t := c.Trigger
-	c.only(t.Files != "", "with trigger.files", "trigger.batch")
+	c.only(t.Files != "", "with trigger.files", "trigger.batch", "trigger.due")
 	c.only(t.Topic != "", "with trigger.topic", "trigger.message")
 	takesRows := !c.ReadsBigQuery() && !c.FollowsFolder()
 	c.only(takesRows || t.Message != MessageData, "to a pipeline that takes rows", "trigger.message")

@@ -156,7 +156,9 @@ type Trigger struct {
 	Message string `json:"message,omitzero" yaml:"message" enum:"envelope,data"`
 	// Schedule is a cron expression.
 	Schedule string `json:"schedule,omitzero" yaml:"schedule" form:"cron"`
-	// Timezone is that of the schedule and of {run_time:...} (UTC).
+	// Due is a cron expression. If no file has come since the last such time, that is a failed run.
+	Due string `json:"due,omitzero" yaml:"due" form:"cron"`
+	// Timezone is that of the schedule, of due and of {run_time:...} (UTC).
 	Timezone string `json:"timezone,omitzero" yaml:"timezone" form:"zone"`
 	// After names a pipeline whose success starts this one, with its parameters.
 	After string `json:"after,omitzero" yaml:"after"`

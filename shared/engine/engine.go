@@ -103,7 +103,7 @@ func New(ctx context.Context, options Options) (*Engine, error) {
 	e.Service.Inboxes = e.Intake.Inboxes
 	e.Trail = audit.Trail{Runs: e.Service, Intake: e.Intake}
 	e.Audit = e.Trail.Tell
-	e.Operator = operate.New(e.Service)
+	e.Operator = operate.New(e.Service, e.Paused)
 	e.Runner = direct.New(e.Service)
 	return e, nil
 }
@@ -180,7 +180,7 @@ func (e *Engine) Ping(ctx context.Context) error { return newPing(e.Service).sen
 
 // Sweep does all that is to be done on a schedule: Revive, Tidy, and the search for files whose events were lost.
 func (e *Engine) Sweep(ctx context.Context) error {
-	return errors.Join(e.Revive(ctx), e.FindLost(ctx), e.Tidy(ctx))
+	return errors.Join(e.Revive(ctx), e.FindLost(ctx), e.CheckDue(ctx), e.Tidy(ctx))
 }
 
 // Revive wakes the runs and inboxes whose tasks are all lost, and logs the runs that have stalled. It does not depend

@@ -221,11 +221,8 @@ func (c *conclusion) clean(ctx context.Context) error {
 	return clean(ctx, c.Run, c.result.Report.Status)
 }
 
-// dropBulk keeps the files of a run that may be retried.
+// dropBulk keeps the list of files, for a retry or a replay.
 func (c *conclusion) dropBulk(ctx context.Context) error {
-	if c.result.Report.Status.OK() {
-		return c.Journal.DropBulk(ctx)
-	}
 	return c.Journal.DropBulk(ctx, startStep, files.ListStep)
 }
 

@@ -226,7 +226,7 @@ func (l *life) end(ctx context.Context, cause error) error {
 	if len(l.result.Report.Files) == 0 {
 		l.result.Report.setFiles(parted.decided)
 	}
-	l.result.Report.noteParting(parted)
+	l.result.Report.noteParting(l.Order.Pipeline, parted)
 	l.result.Report, err = l.completed(l.result.Report)
 	if err != nil {
 		return err

@@ -128,11 +128,19 @@ func (r *Run) startAlone(ctx context.Context, file source.File) error {
 	return err
 }
 
+// identityOf is that of the run which a file, or its one message, has by itself.
+func identityOf(file source.File) string {
+	if len(file.Messages) > 0 {
+		return file.Messages[0].Name()
+	}
+	return file.ID()
+}
+
 // RequestFor asks for a run of one of a request's files, or of its one message.
 func (s *Service) RequestFor(ctx context.Context, many order.Request, file source.File) (order.Request, error) {
 	request := order.Request{
 		Pipeline:   many.Pipeline,
-		Identity:   file.ID(),
+		Identity:   identityOf(file),
 		At:         many.At,
 		Params:     many.Params,
 		Unattended: true,
@@ -146,7 +154,6 @@ func (s *Service) RequestFor(ctx context.Context, many order.Request, file sourc
 		request.Files = []source.File{file}
 		return request, nil
 	}
-	request.Identity = file.Messages[0].Name()
 	// The message's object may have gone since its run started.
 	journal, err := s.Ledger.Journal(ctx, request.ID())
 	if err != nil || len(journal.Entries) > 0 {

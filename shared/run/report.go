@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/pipe"
 	"github.com/bqsluice/sluice/shared/run/history"
+	"github.com/bqsluice/sluice/shared/run/order"
 	"github.com/bqsluice/sluice/shared/sink"
 	"github.com/bqsluice/sluice/shared/source"
 )
@@ -50,9 +52,16 @@ type Report struct {
 	Error       *Problem  `json:"error,omitempty"`
 	// RetryOf is the run that this one tries again.
 	RetryOf string `json:"retry_of,omitempty"`
+	// RetriedBy is the latest try of a run that did not succeed, and RetryStatus is its. Neither is stored.
+	RetriedBy   string `json:"retried_by,omitempty"`
+	RetryStatus Status `json:"retry_status,omitempty"`
+	// ReplayOf is the run whose input this one takes again.
+	ReplayOf string `json:"replay_of,omitempty"`
 	// SharedWith is the run that took this one's rows, and Left the run of many files that this one's file left.
 	SharedWith string `json:"shared_with,omitempty"`
 	Left       string `json:"left,omitempty"`
+	// Apart are the runs of the first hundred files that left this one.
+	Apart []string `json:"apart,omitempty"`
 }
 
 const maxReportedFiles = 100
@@ -74,6 +83,8 @@ func (r Report) Digest() history.Digest {
 		Status:   string(r.Status),
 		Started:  r.StartedAt,
 		Finished: r.FinishedAt,
+		RetryOf:  r.RetryOf,
+		ReplayOf: r.ReplayOf,
 	}
 	if r.SharedWith == "" {
 		digest.Rows, digest.Rejected, digest.BytesBilled = r.Rows.Read, r.Rows.Rejected, r.BytesBilled
@@ -156,7 +167,11 @@ func (r Report) withEmptyLists() Report {
 	return r
 }
 
-func (r *Report) noteParting(parted parting) {
+func (r *Report) noteParting(pipeline string, parted parting) {
+	r.Apart = nil
+	for _, file := range parted.alone[:min(len(parted.alone), maxReportedFiles)] {
+		r.Apart = append(r.Apart, cmp.Or(file.Run, order.Request{Pipeline: pipeline, Identity: identityOf(file)}.ID()))
+	}
 	if count := len(parted.alone); count > 0 {
 		const format = "%d of its inputs went to runs of their own; the first is %s"
 		r.Notes = append(r.Notes, fmt.Sprintf(format, count, parted.alone[0].Name()))

@@ -109,7 +109,7 @@ func (r *Run) stop(ctx context.Context, stop step.Stop) error {
 	return r.service.Queue.Wake(ctx, r.ID, "cancel", 0)
 }
 
-// Files gives all the files that the run was given, or found by listing. They are kept until it has succeeded.
+// Files gives all the files that the run was given, or found by listing.
 func (r *Run) Files(ctx context.Context) ([]source.File, error) {
 	if r.Journal.Has(files.ListStep) {
 		var listing files.Listing
@@ -163,6 +163,9 @@ func (r *Run) completed(report Report) (Report, error) {
 	report.Left = r.Order.Left
 	if retried, isRetry := strings.CutPrefix(r.Order.Identity, order.RetryIdentity); isRetry {
 		report.RetryOf = retried
+	}
+	if replayed, isReplay := strings.CutPrefix(r.Order.Identity, order.ReplayIdentity); isReplay {
+		report.ReplayOf, _, _ = strings.Cut(replayed, " ")
 	}
 	report.Shards = max(report.Shards, work.ShardCount())
 	report.Jobs = usage.Jobs

@@ -32,6 +32,8 @@ type Digest struct {
 	Status   string    `json:"status"`
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished,omitzero"`
+	RetryOf  string    `json:"retry_of,omitempty"`
+	ReplayOf string    `json:"replay_of,omitempty"`
 	// The amounts are 0 for a run that shared another's commit, since that one counts them.
 	Rows        int64 `json:"rows,omitempty"`
 	Rejected    int64 `json:"rejected,omitempty"`

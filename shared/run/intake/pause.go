@@ -2,6 +2,8 @@ package intake
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/bqsluice/sluice/shared/durable/ledger"
@@ -57,4 +59,36 @@ func pausedSet(ctx context.Context, records *ledger.Ledger) (map[string]bool, er
 		paused[record.Name] = true
 	}
 	return paused, err
+}
+
+// Held is what waits for a pipeline and has no run yet.
+type Held struct {
+	// Count is of files, signals and messages. Of a very long line it may be too low.
+	Count int `json:"count"`
+	// Files are the names of the first.
+	Files []string `json:"files"`
+}
+
+// Held looks through the inboxes for what waits for a pipeline.
+func (p Pauses) Held(ctx context.Context, pipeline string) (held Held, err error) {
+	const maxNamed = 100
+	inboxes, err := callInboxes(ctx, p.runs, time.Time{}) // None has a parcel from before that.
+	if err != nil {
+		return held, err
+	}
+	isOther := func(a arrival) bool { return a.Pipeline != pipeline || a.Run != "" }
+	for _, inbox := range slices.Sorted(maps.Keys(inboxes)) {
+		index, err := openInbox(ctx, p.runs.Ledger, inbox)
+		if err != nil {
+			return held, err
+		}
+		own := slices.DeleteFunc(slices.Clone(index.Head.Queue), isOther)
+		held.Count += count(own)
+		for _, a := range own {
+			if len(a.Files) > 0 && len(a.messages()) == 0 && len(held.Files) < maxNamed {
+				held.Files = append(held.Files, a.Files[0].Name())
+			}
+		}
+	}
+	return held, nil
 }

@@ -60,7 +60,9 @@ type sender struct {
 
 var errYourTurn = errors.New("the next parcel is yours to send")
 
-func (p *post) send(ctx context.Context, inbox string, l letter) error {
+func (p *post) send(ctx context.Context, inbox string, l letter) (err error) {
+	ctx, end := run.TraceArrival(ctx)
+	defer end(&err)
 	me := &sender{letter: l, answer: make(chan error, 1)}
 	if p.join(inbox, me) > 0 {
 		if err := <-me.answer; !errors.Is(err, errYourTurn) {
@@ -74,7 +76,7 @@ func (p *post) send(ctx context.Context, inbox string, l letter) error {
 	for i, s := range senders {
 		letters[i] = s.letter
 	}
-	err := failure.Passing(p.deliver(ctx, inbox, letters))
+	err = failure.Passing(p.deliver(ctx, inbox, letters))
 	for _, s := range senders {
 		s.answer <- err
 	}

@@ -11,13 +11,37 @@ import (
 	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/run"
 	"github.com/bqsluice/sluice/shared/run/history"
+	"github.com/bqsluice/sluice/shared/run/order"
 )
 
 // History reads what the ledger holds of runs.
 type History struct{ runs *run.Service }
 
-// Report gives a run's report as it stands.
+// Report gives a run's report as it stands, and how its retries stand.
 func (h History) Report(ctx context.Context, id string) (run.Report, error) {
+	report, err := h.ownReport(ctx, id)
+	if err != nil {
+		return report, err
+	}
+	return report, h.followRetries(ctx, &report)
+}
+
+func (h History) followRetries(ctx context.Context, report *run.Report) error {
+	for last := *report; last.Status == run.Failed || last.Status == run.Cancelled; {
+		retry := order.Request{Pipeline: last.Pipeline, Identity: order.RetryIdentity + last.Run}
+		next, err := h.ownReport(ctx, retry.ID())
+		if failure.KindOf(err) == failure.KindNotFound {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		last, report.RetriedBy, report.RetryStatus = next, next.Run, next.Status
+	}
+	return nil
+}
+
+func (h History) ownReport(ctx context.Context, id string) (run.Report, error) {
 	if run.IsID(id) {
 		var ended run.Result
 		if found, err := h.runs.Ledger.Get(ctx, ledger.ResultName(id), &ended); found || err != nil {
@@ -162,13 +186,4 @@ func (h History) Progress(ctx context.Context, id string) (ended, total int, las
 	}
 	ended, total, err = run.CountEnded(ctx, r, last)
 	return ended, total, stepTitle(r.Journal.Entries[len(r.Journal.Entries)-1].Step), err
-}
-
-// Detail describes a run.
-func (h History) Detail(ctx context.Context, id string) (Detail, error) {
-	r, err := h.runs.Open(ctx, id)
-	if err != nil {
-		return Detail{}, err
-	}
-	return detailOf(ctx, h.runs.Store, r)
 }

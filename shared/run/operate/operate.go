@@ -22,11 +22,15 @@ type Operator struct {
 	History
 	Retrier
 	Courier
+	Replayer
+
+	// paused gives since when each pipeline that is paused has been.
+	paused func(context.Context) (map[string]time.Time, error)
 }
 
 // New gives the operator of a service.
-func New(runs *run.Service) Operator {
-	return Operator{Waiter{runs}, History{runs}, Retrier{runs}, Courier{runs}}
+func New(runs *run.Service, paused func(context.Context) (map[string]time.Time, error)) Operator {
+	return Operator{Waiter{runs}, History{runs}, Retrier{runs}, Courier{runs}, Replayer{runs}, paused}
 }
 
 // Wait gives a run's report once it has ended, notified and cleaned up. If ctx ends first, it gives the

@@ -3,6 +3,7 @@ package operate
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/failure"
@@ -82,17 +83,32 @@ func filesAgain(ctx context.Context, r *run.Run) ([]source.File, error) {
 	return all, err
 }
 
+// Risk is harm that an action could do, which an operator may choose to accept.
+type Risk string
+
+func (r Risk) Error() string { return string(r) }
+
+func (r Risk) refusal() error { return failure.Conflict("%w: use --force to go on all the same", r) }
+
+// refuseRetry tells why no retry of a run could make sense, if none could.
+func refuseRetry(r *run.Run) error {
+	switch {
+	case strings.HasPrefix(r.Order.Identity, order.DueIdentity):
+		return failure.Invalid("run %s only says that a file did not come; the file gets a run when it does", r.ID)
+	case r.Order.Filled.ToCaller() && !r.Order.Unattended:
+		return failure.Invalid("run %s sent its rows to its caller, so only the caller can ask again", r.ID)
+	}
+	return nil
+}
+
 // check refuses a retry that could repeat or undo something, unless it is forced.
 func (t Retrier) check(ctx context.Context, r *run.Run, ended run.Result, force bool) error {
-	p := r.Order.Filled
+	p, refused := r.Order.Filled, refuseRetry(r)
 	switch {
-	case p.ToCaller() && !r.Order.Unattended:
-		return failure.Invalid("run %s sent its rows to its caller, so only the caller can ask again", r.ID)
-	case force:
-		return nil
+	case force || refused != nil:
+		return refused
 	case ended.Report.Committed:
-		return failure.Conflict("run %s took effect in part, and a retry starts over: "+
-			"look at its error, and use --force if that is safe", r.ID)
+		return Risk("run " + r.ID + " took effect in part, and a retry starts over, so look at its error first").refusal()
 	case p.FindsOwnInput():
 		return nil // Its input is read afresh.
 	}
@@ -117,13 +133,12 @@ func (t Retrier) checkLater(ctx context.Context, turns ledger.Turns, ticket int6
 		isEarlier := later.Status != run.Running && later.FinishedAt.Before(own.StartedAt) && later.Run != own.Left
 		switch {
 		case failure.KindOf(err) == failure.KindNotFound:
-			return failure.Conflict("later runs came to the same destination, " +
-				"and a retry could overwrite their rows: use --force to do so")
+			return Risk("later runs came to the same destination, and a retry could overwrite their rows").refusal()
 		case err != nil || (ticket == 0 && isEarlier):
 			return err
 		case later.Committed || later.Status == run.Running:
-			return failure.Conflict("run %s came later to the same destination, "+
-				"and a retry could overwrite its rows: use --force to do so", later.Run)
+			return Risk("run " + later.Run + " came later to the same destination, " +
+				"and a retry could overwrite its rows").refusal()
 		}
 	}
 	return err
@@ -135,5 +150,5 @@ func (t Retrier) holderOf(ctx context.Context, turns ledger.Turns, number int64)
 	if err != nil {
 		return run.Report{}, err
 	}
-	return History(t).Report(ctx, holder)
+	return History(t).ownReport(ctx, holder)
 }

@@ -81,8 +81,15 @@ const BodyLabel = "the request"
 // ID gives the run that a request with an Identity belongs to.
 func (r Request) ID() string { return ledger.Key(r.Pipeline, r.Identity) }
 
-// RetryIdentity is followed by the ID of the run that a request retries.
-const RetryIdentity = "retry of "
+// The identities of requests that no trigger made start with one of these.
+const (
+	// RetryIdentity is followed by the ID of the run that a request retries.
+	RetryIdentity = "retry of "
+	// ReplayIdentity is followed by the ID of the run whose input it takes, a space, and more.
+	ReplayIdentity = "replay of "
+	// DueIdentity is followed by the time by which no file had come.
+	DueIdentity = "due "
+)
 
 // IsRepeatable reports whether the request may come again, and only its run would show that.
 func (r Request) IsRepeatable() bool { return r.Identity != "" && !r.Once }

@@ -1,10 +1,12 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bqsluice/sluice/shared/config"
@@ -43,18 +45,36 @@ func (a Archive) Move(ctx context.Context, files []source.File, failed bool) err
 // Find points the files that a failed run moved at their places in the archive.
 func (a Archive) Find(ctx context.Context, files []source.File) error {
 	return blob.Each(ctx, files, func(ctx context.Context, i int, file source.File) error {
-		for _, uri := range a.places(file, true) {
-			there, err := a.Store.Stat(ctx, uri, 0)
-			if err != nil && !errors.Is(err, blob.ErrNotFound) {
-				return err
-			}
-			if err == nil && sameContent(there, file.Object) {
-				files[i].Moved = &there
-				break
-			}
-		}
-		return nil
+		there, err := a.findIn(ctx, file, a.places(file, true))
+		files[i].Moved = cmp.Or(there, file.Moved)
+		return err
 	})
+}
+
+// Locate points a file at its bytes: where they were, or else in either archive. It reports whether they are anywhere.
+func (a Archive) Locate(ctx context.Context, file *source.File) (bool, error) {
+	_, err := a.Store.Stat(ctx, file.URI, file.Generation)
+	if !errors.Is(err, blob.ErrNotFound) {
+		file.Moved = nil
+		return err == nil, err
+	}
+	there, err := a.findIn(ctx, *file, slices.Concat(a.places(*file, false), a.places(*file, true)))
+	file.Moved = cmp.Or(there, file.Moved)
+	return there != nil, err
+}
+
+// findIn gives nil if none of the places has the file's content.
+func (a Archive) findIn(ctx context.Context, file source.File, places []string) (*blob.Object, error) {
+	for _, uri := range places {
+		there, err := a.Store.Stat(ctx, uri, 0)
+		if err != nil && !errors.Is(err, blob.ErrNotFound) {
+			return nil, err
+		}
+		if err == nil && sameContent(there, file.Object) {
+			return &there, nil
+		}
+	}
+	return nil, nil
 }
 
 func (a Archive) folder(file source.File, failed bool) string {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -12,13 +11,9 @@ import (
 
 	"github.com/bqsluice/sluice/cmd/sluice/internal/session"
 	"github.com/bqsluice/sluice/cmd/sluice/internal/show"
-	"github.com/bqsluice/sluice/functions/console"
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/run"
-	"github.com/bqsluice/sluice/shared/run/operate"
 )
-
-const maxPage = 1000
 
 // operate makes the body of a command that needs the engine, but none of the config's pipelines by name.
 func (a *app) operate(work func(ctx context.Context, o operator, args []string) error) func(*cobra.Command, []string) error {
@@ -29,81 +24,6 @@ func (a *app) operate(work func(ctx context.Context, o operator, args []string) 
 		}
 		return a.withRuns(command.Context(), cfg, func(ctx context.Context, o operator) error { return work(ctx, o, args) })
 	}
-}
-
-func (a *app) runsCommand() *cobra.Command {
-	var filter operate.Filter
-	var status string
-	command := &cobra.Command{
-		Use:     "runs [ID]",
-		Short:   "List runs, newest first, or show one",
-		Example: "  sluice runs --pipeline orders --status failed\n  sluice runs 9f2c41d07ab3e5608c1d22fa",
-		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.operate(func(ctx context.Context, o operator, args []string) (err error) {
-			if len(args) == 1 {
-				return o.showRun(ctx, args[0])
-			}
-			if filter.Status, err = console.ParseStatus(status); err != nil {
-				return usageError{err}
-			} else if filter.Limit < 1 {
-				return usage("--limit is at least 1")
-			}
-			return o.listRuns(ctx, filter)
-		}),
-	}
-	command.Flags().StringVar(&filter.Pipeline, "pipeline", "", "list only the runs of this `PIPELINE`")
-	command.Flags().StringVar(&status, "status", "", "list only runs of this `STATUS`: running, succeeded, skipped, failed or cancelled")
-	command.Flags().StringVar(&filter.File, "file", "", "list only the runs of files whose names have or match this `TEXT`")
-	command.Flags().IntVar(&filter.Limit, "limit", 100, "list at most `N` runs")
-	complete(command, "status", "running", "succeeded", "skipped", "failed", "cancelled")
-	return command
-}
-
-func (o operator) showRun(ctx context.Context, id string) error {
-	if o.json {
-		report, err := o.runs.Report(ctx, id)
-		if err != nil {
-			return asUsage(err)
-		}
-		return printJSON(o.out, report)
-	}
-	detail, err := o.runs.Detail(ctx, id)
-	if err == nil {
-		show.Detail(o.out, detail)
-	}
-	return asUsage(err)
-}
-
-func (o operator) listRuns(ctx context.Context, filter operate.Filter) error {
-	var reports []run.Report
-	for wanted, more := filter.Limit, true; more && len(reports) < wanted; more = filter.Page != "" {
-		filter.Limit = min(wanted-len(reports), maxPage)
-		found, page, err := o.runs.List(ctx, filter)
-		if err != nil {
-			return err
-		}
-		reports, filter.Page = append(reports, found...), page
-	}
-	if filter.Page != "" {
-		defer o.note("These are the newest %d; --limit gives more.", len(reports))
-	}
-	if len(reports) == 0 {
-		o.note("There are no such runs.")
-		return nil
-	}
-	return o.printReports(reports)
-}
-
-func (o operator) printReports(reports []run.Report) error {
-	if !o.json {
-		return show.Runs(o.out, reports)
-	}
-	for _, report := range reports {
-		if err := printJSON(o.out, report); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (a *app) retryCommand() *cobra.Command {
@@ -123,9 +43,13 @@ func (a *app) retryCommand() *cobra.Command {
 			return nil
 		},
 		RunE: a.operate(func(ctx context.Context, o operator, args []string) error {
-			report, err := begin(ctx, func(ctx context.Context) (run.Report, error) { return o.runs.Retry(ctx, args[0], force) })
+			id, err := o.runs.CompleteID(ctx, args[0])
+			if err != nil {
+				return asUsage(err)
+			}
+			report, err := begin(ctx, func(ctx context.Context) (run.Report, error) { return o.runs.Retry(ctx, id, force) })
 			if err == nil && report.Status.OK() {
-				return o.leaveAlone(args[0], report)
+				return o.leaveAlone(id, report)
 			}
 			if err == nil {
 				report, err = o.await(ctx, report.Run, nil)
@@ -146,7 +70,7 @@ func (a *app) retryCommand() *cobra.Command {
 // leaveAlone tells why a retry started nothing. done is the run that was asked for, or its retry.
 func (o operator) leaveAlone(asked string, done run.Report) error {
 	when := done.FinishedAt.Local().Format(time.DateTime)
-	if strings.HasPrefix(done.Run, asked) {
+	if done.Run == asked {
 		o.note("Nothing was run: run %s did not fail. It ended as %s at %s.", done.Run, done.Status, when)
 	} else {
 		o.note("Nothing was run: its retry, run %s, ended as %s at %s.", done.Run, done.Status, when)
@@ -165,7 +89,11 @@ func (a *app) cancelCommand() *cobra.Command {
 		Example: "  sluice cancel 9f2c41d07ab3e5608c1d22fa",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.operate(func(ctx context.Context, o operator, args []string) error {
-			report, err := o.runs.Cancel(ctx, args[0])
+			id, err := o.runs.CompleteID(ctx, args[0])
+			if err != nil {
+				return asUsage(err)
+			}
+			report, err := o.runs.Cancel(ctx, id)
 			if err == nil {
 				report, err = o.await(ctx, report.Run, nil)
 			}
@@ -214,6 +142,11 @@ func (o operator) backfill(ctx context.Context, pipeline string) (err error) {
 		o.note("No file was missed.")
 		return nil
 	}
+	return o.awaitAll(ctx, ids)
+}
+
+// awaitAll waits for runs and those that follow them, and lists them.
+func (o operator) awaitAll(ctx context.Context, ids []string) (err error) {
 	bar := show.Bar(o.log, english.Plural(len(ids), "run", ""), int64(len(ids)), false)
 	reports, failed := make([]run.Report, len(ids)), 0
 	var followers error

@@ -168,8 +168,8 @@ func (a *app) commands() []group {
 			a.loadCommand(), a.runCommand(), a.publishCommand(), a.sqlCommand(), a.tablesCommand(), a.convertCommand(),
 		}},
 		{"Operate:", []*cobra.Command{
-			a.runsCommand(), a.retryCommand(), a.cancelCommand(), a.backfillCommand(),
-			a.doctorCommand(), a.selftestCommand(),
+			a.runsCommand(), a.retryCommand(), a.cancelCommand(), a.pauseCommand(), a.resumeCommand(),
+			a.replayCommand(), a.backfillCommand(), a.doctorCommand(), a.selftestCommand(),
 		}},
 	}
 }

@@ -147,10 +147,11 @@ func (a *app) listTables(ctx context.Context, client *bq.Client, datasets []stri
 		a.note("There are no tables. Make one with: sluice load FILE DATASET.TABLE")
 		return nil
 	case a.json:
-		for _, info := range infos {
-			err = cmp.Or(err, printJSON(a.out, jsonOf(info)))
+		described := make([]tableJSON, len(infos))
+		for i, info := range infos {
+			described[i] = jsonOf(info)
 		}
-		return err
+		return printEach(a, described)
 	}
 	listing := show.NewTable(a.out, "TABLE", "ROWS", "SIZE", "COLUMNS", "CHANGED")
 	for _, info := range infos {

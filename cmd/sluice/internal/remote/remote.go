@@ -104,6 +104,8 @@ func post[T any](ctx context.Context, c *Client, path string, body any) (T, erro
 
 func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
 
+func pipelinePath(name string) string { return "/pipelines/" + url.PathEscape(name) }
+
 // Describe gives the deployment's settings.
 func (c *Client) Describe(ctx context.Context) (console.Deployment, error) {
 	deployment, err := get[console.Deployment](ctx, c, "/")
@@ -182,9 +184,7 @@ func (c *Client) Detail(ctx context.Context, id string) (operate.Detail, error) 
 
 // List gives reports, newest first, and the page that follows.
 func (c *Client) List(ctx context.Context, filter operate.Filter) ([]run.Report, string, error) {
-	query := url.Values{"pipeline": {filter.Pipeline}, "status": {string(filter.Status)}, "page": {filter.Page}, "limit": {strconv.Itoa(filter.Limit)}}
-	query.Set("file", filter.File)
-	listing, err := get[console.Listing](ctx, c, "/runs?"+query.Encode())
+	listing, err := get[console.Listing](ctx, c, "/runs?"+console.QueryOf(filter).Encode())
 	return listing.Runs, listing.Page, err
 }
 
@@ -200,5 +200,36 @@ func (c *Client) Cancel(ctx context.Context, id string) (run.Report, error) {
 
 // Backfill starts runs for the files that a pipeline's trigger has missed.
 func (c *Client) Backfill(ctx context.Context, pipeline string) ([]string, error) {
-	return post[[]string](ctx, c, "/pipelines/"+url.PathEscape(pipeline)+"/backfill", nil)
+	return post[[]string](ctx, c, pipelinePath(pipeline)+"/backfill", nil)
+}
+
+// Summaries adds up the chosen runs by pipeline.
+func (c *Client) Summaries(ctx context.Context, filter operate.Filter) ([]operate.Summary, error) {
+	return get[[]operate.Summary](ctx, c, "/summary?"+console.QueryOf(filter).Encode())
+}
+
+// CompleteID gives the whole ID of the run whose ID has this start.
+func (c *Client) CompleteID(ctx context.Context, start string) (string, error) {
+	report, err := c.Report(ctx, start)
+	return report.Run, err
+}
+
+// Pause holds a pipeline.
+func (c *Client) Pause(ctx context.Context, pipeline string) error {
+	_, err := post[bool](ctx, c, pipelinePath(pipeline)+"/pause", nil)
+	return err
+}
+
+// Resume lets a pipeline go on.
+func (c *Client) Resume(ctx context.Context, pipeline string) error {
+	_, err := post[bool](ctx, c, pipelinePath(pipeline)+"/resume", nil)
+	return err
+}
+
+// Replay runs a period's inputs again.
+func (c *Client) Replay(ctx context.Context, asked operate.Replay) (operate.Replayed, error) {
+	query := console.QueryOf(operate.Filter{Since: asked.Since, Until: asked.Until})
+	query.Set("force", strconv.FormatBool(asked.Force))
+	query.Set("dry_run", strconv.FormatBool(asked.DryRun))
+	return post[operate.Replayed](ctx, c, pipelinePath(asked.Pipeline)+"/replay?"+query.Encode(), nil)
 }

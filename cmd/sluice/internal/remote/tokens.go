@@ -14,11 +14,20 @@ import (
 	"github.com/bqsluice/sluice/shared/failure"
 )
 
+// GivenToken is SLUICE_ID_TOKEN, or nil if that is not set.
+func GivenToken() oauth2.TokenSource {
+	token := strings.TrimSpace(os.Getenv("SLUICE_ID_TOKEN"))
+	if token == "" {
+		return nil
+	}
+	return oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token})
+}
+
 // IDTokens proves to Cloud Run who calls an address: with SLUICE_ID_TOKEN if it is set, else with a service
 // account's credentials, else as the person who is signed in to gcloud.
 func IDTokens(ctx context.Context, audience string, credentials ...option.ClientOption) oauth2.TokenSource {
-	if token := os.Getenv("SLUICE_ID_TOKEN"); token != "" {
-		return oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token})
+	if given := GivenToken(); given != nil {
+		return given
 	}
 	if tokens, err := idtoken.NewTokenSource(ctx, audience, credentials...); err == nil {
 		return tokens

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/oauth2"
-
 	"github.com/bqsluice/sluice/cmd/sluice/internal/remote"
 	"github.com/bqsluice/sluice/emulator/loopback"
 	"github.com/bqsluice/sluice/emulator/statedb"
@@ -128,7 +126,7 @@ func Remote(ctx context.Context, address string) (*Session, error) {
 		return nil, err
 	}
 	isLocal := loopback.IsLocal(parsed.Host)
-	var tokens oauth2.TokenSource
+	tokens := remote.GivenToken() // It also serves a tunnel whose near end is on this machine.
 	if !isLocal && parsed.Scheme != "https" {
 		return nil, errors.New("--target needs an https:// URL, since calls to it carry your ID token")
 	} else if !isLocal {

@@ -62,7 +62,7 @@ func Dev(ctx context.Context, options DevOptions, ready func(Addresses) error) (
 	watch.mu.Lock()
 	watch.host, err = s.host(ctx, seat, hosting{
 		dir: options.Dir, config: cfg, dev: true, port: options.Port, faults: options.Faults, latency: options.Latency,
-		telemetry: options.Telemetry, refresh: func() { watch.refresh(ctx) },
+		telemetry: options.Telemetry, refresh: func() { watch.refresh(ctx) }, configProblem: watch.lastProblem,
 	})
 	if err == nil {
 		watch.staging = s.Config.Staging
@@ -121,12 +121,20 @@ type configWatch struct {
 	staging config.Staging
 	// seen is the file as it was last read, or nil if it was missing.
 	seen os.FileInfo
+	// problem is why it was refused, if it was.
+	problem string
 }
 
 // load reads the file. With no file there are no pipelines.
 func (w *configWatch) load() (*config.Config, error) {
 	w.seen, _ = os.Stat(w.path)
 	return config.Load(w.path, config.Options{WithoutPipelines: w.seen == nil})
+}
+
+func (w *configWatch) lastProblem() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.problem
 }
 
 func (w *configWatch) refresh(ctx context.Context) {
@@ -138,7 +146,9 @@ func (w *configWatch) refresh(ctx context.Context) {
 		return
 	}
 	cfg, err := w.load()
+	w.problem = ""
 	if err != nil {
+		w.problem = err.Error()
 		slog.Error("the config has mistakes, so the last good one stays in use", "error", err)
 		return
 	}

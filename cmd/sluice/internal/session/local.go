@@ -102,6 +102,8 @@ type hosting struct {
 	telemetry *telemetry.Exporter
 	// refresh is called before each request and upload, so that one which follows a save of the config sees it.
 	refresh func()
+	// configProblem says why the config that was saved last was refused, if it was.
+	configProblem func() string
 }
 
 // host is the running stand-ins and functions.
@@ -199,7 +201,7 @@ func (s *Session) serve(ctx context.Context, h *host, listener net.Listener, opt
 	mux := functions.Mux(h.engines[len(h.engines)-1])
 	var handler http.Handler = mux
 	if options.dev {
-		mux.Handle("/", console.New(h.engines[0]))
+		mux.Handle("/", console.Reloading(h.engines[0], options.configProblem))
 		handler = options.telemetry.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			options.refresh()
 			mux.ServeHTTP(w, r)

@@ -35,6 +35,11 @@ type Runs interface {
 	Report(ctx context.Context, id string) (run.Report, error)
 	Detail(ctx context.Context, id string) (operate.Detail, error)
 	List(ctx context.Context, filter operate.Filter) (reports []run.Report, page string, err error)
+	Summaries(ctx context.Context, filter operate.Filter) ([]operate.Summary, error)
+	CompleteID(ctx context.Context, start string) (string, error)
+	Pause(ctx context.Context, pipeline string) error
+	Resume(ctx context.Context, pipeline string) error
+	Replay(ctx context.Context, asked operate.Replay) (operate.Replayed, error)
 	Retry(ctx context.Context, id string, force bool) (run.Report, error)
 	Cancel(ctx context.Context, id string) (run.Report, error)
 	Backfill(ctx context.Context, pipeline string) ([]string, error)

@@ -59,7 +59,7 @@ func Report(w io.Writer, r run.Report) {
 	}
 	fmt.Fprintf(w, "%s (run %s)\n", Text(heading), r.Run)
 	if r.Status == run.Skipped {
-		fact(w, "why", "there was nothing new; --force runs it all the same")
+		fact(w, "why", cmp.Or(strings.Join(r.Notes, "; "), "there was nothing new")+"; --force runs it all the same")
 		return
 	}
 	if !r.Status.OK() && r.Status != run.Running {
@@ -84,6 +84,20 @@ func Detail(w io.Writer, d operate.Detail) {
 	Report(w, d.Report)
 	fact(w, "started", d.StartedAt.Local().Format(time.RFC3339))
 	fact(w, "input", d.Files...)
+	fact(w, "retry of", d.RetryOf)
+	fact(w, "replay of", d.ReplayOf)
+	fact(w, "came with", d.Left)
+	if d.RetriedBy != "" {
+		fact(w, "retried by", d.RetriedBy+" ("+string(d.RetryStatus)+")")
+	}
+	var apart []string
+	for _, other := range d.ApartRuns {
+		apart = append(apart, fmt.Sprintf("%s in run %s (%s)", console.Inputs(other.Files), other.Run, other.Status))
+	}
+	fact(w, "went apart", apart...)
+	if d.Status == run.Running {
+		fact(w, "last step", Stage(d.ShardsDone, d.ShardsInRound, d.Stage))
+	}
 	for _, name := range slices.Sorted(maps.Keys(d.Params)) {
 		fact(w, "parameter", name+"="+d.Params[name])
 	}
@@ -97,21 +111,4 @@ func Detail(w io.Writer, d operate.Detail) {
 	if d.Error != nil {
 		fact(w, "error", strings.Split(d.Error.Message, "\n")...)
 	}
-}
-
-// Runs prints reports as a table.
-func Runs(w io.Writer, reports []run.Report) error {
-	const maxResult = 60
-	table := NewTable(w, "RUN", "PIPELINE", "STATUS", "STARTED", "TOOK", "RESULT")
-	for _, r := range reports {
-		result := Counts(r.Rows)
-		if r.Error != nil {
-			result = r.Error.Message
-			if text := []rune(result); len(text) > maxResult {
-				result = string(text[:maxResult]) + "…"
-			}
-		}
-		table.Add(r.Run, r.Pipeline, string(r.Status), r.StartedAt.Local().Format(time.DateTime), console.Took(r.StartedAt, r.FinishedAt), result)
-	}
-	return table.Close()
 }

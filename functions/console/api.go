@@ -6,9 +6,9 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/bqsluice/sluice/shared/doctor"
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/failure"
-	"github.com/bqsluice/sluice/shared/run"
 	"github.com/bqsluice/sluice/shared/run/order"
 	"github.com/bqsluice/sluice/shared/sink/caller"
 	"github.com/bqsluice/sluice/shared/source"
@@ -39,7 +39,8 @@ func (c *console) readRequest(w http.ResponseWriter, r *http.Request) (order.Req
 		uris = append(uris, file.URI)
 	}
 	staging := c.liveConfig().Staging
-	if given.Folder != "" && !strings.HasPrefix(given.Folder, SyncedFolders("gs://"+staging.Bucket+"/"+staging.Prefix, given.Pipeline)) {
+	synced := SyncedFolders("gs://"+staging.Bucket+"/"+staging.Prefix, given.Pipeline)
+	if given.Folder != "" && !strings.HasPrefix(given.Folder, synced) {
 		pipeline.Trigger.Files = "" // A glob that matches some of a folder does not admit all of it.
 		uris = append(uris, blob.Folder(given.Folder))
 	}
@@ -88,25 +89,46 @@ func (c *console) taken(w http.ResponseWriter, r *http.Request) error {
 	return reply(w, true, c.engine.Taken(r.Context(), r.PathValue("run")))
 }
 
-func (c *console) retry(w http.ResponseWriter, r *http.Request) error {
-	report, err := c.engine.Retry(r.Context(), r.PathValue("run"), r.URL.Query().Get("force") == "true")
-	return acted(w, r, report, err)
-}
-
-func (c *console) cancel(w http.ResponseWriter, r *http.Request) error {
-	report, err := c.engine.Cancel(r.Context(), r.PathValue("run"))
-	return acted(w, r, report, err)
-}
-
-func acted(w http.ResponseWriter, r *http.Request, report run.Report, err error) error {
-	if err != nil || !wantsPage(r) {
-		return reply(w, report, err)
-	}
-	http.Redirect(w, r, "/runs/"+report.Run, http.StatusSeeOther)
-	return nil
-}
-
 func (c *console) backfill(w http.ResponseWriter, r *http.Request) error {
 	runs, err := c.engine.Backfill(r.Context(), r.PathValue("name"))
 	return reply(w, append([]string{}, runs...), err)
+}
+
+func (c *console) detail(w http.ResponseWriter, r *http.Request) error {
+	detail, err := c.engine.Detail(r.Context(), r.PathValue("run"))
+	return reply(w, detail, err)
+}
+
+// Progress is how far a run has come.
+type Progress struct {
+	Done  int    `json:"shards_done"`
+	Total int    `json:"shards"`
+	Stage string `json:"stage"`
+}
+
+func (c *console) progress(w http.ResponseWriter, r *http.Request) error {
+	done, total, stage, err := c.engine.Progress(r.Context(), r.PathValue("run"))
+	return reply(w, Progress{done, total, stage}, err)
+}
+
+func (c *console) summary(w http.ResponseWriter, r *http.Request) error {
+	filter, err := c.filterOf(r.URL.Query())
+	if err != nil {
+		return err
+	}
+	summaries, err := c.engine.Summaries(r.Context(), filter)
+	return reply(w, summaries, err)
+}
+
+func (c *console) doctor(w http.ResponseWriter, r *http.Request) error {
+	options := c.engine.Options()
+	subject := doctor.Subject{
+		Config:    c.liveConfig(),
+		Project:   options.Project,
+		Endpoints: options.Endpoints,
+		Queue:     options.Queue,
+		Ping:      c.engine.Ping,
+		Member:    "serviceAccount:FUNCTIONS_ACCOUNT",
+	}
+	return reply(w, doctor.Examine(r.Context(), subject), nil)
 }
