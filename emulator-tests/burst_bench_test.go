@@ -163,3 +163,14 @@ func BenchmarkLedgerSize(b *testing.B) {
 		b.ReportMetric(float64(len(w.objects(w.user.Root)))/float64(*burstSize), stage.unit)
 	}
 }
+
+// BenchmarkIdleSweep counts what a deployment with one file trigger calls every five minutes while nothing happens.
+func BenchmarkIdleSweep(b *testing.B) {
+	w := newLocalWorld(b, "p: {"+dropped+", to: {table: t}}")
+	w.burst(oneRowEach(2)...)
+	for range 3 {
+		w.pass(5 * time.Minute)
+		calls := w.wire.record(func() { w.must(w.instances[0].engine.Sweep(w.ctx)) })
+		b.ReportMetric(float64(len(calls)), "calls")
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bqsluice/sluice/shared/run"
 )
@@ -71,6 +72,17 @@ func TestStoredStateOpensWhole(t *testing.T) {
 				_, err := w.user.Detail(w.ctx, report.Run)
 				w.must(err)
 			}
+			w.same("a run by its file", len(w.decided("batched/a.csv")), 1)
+			w.tidyAfter(100 * 24 * time.Hour)
+			for _, pipeline := range []string{"append", "batched"} {
+				missed, err := w.user.Backfill(w.ctx, pipeline)
+				w.must(err)
+				w.same("missed once the history has expired", missed, []string{})
+			}
+			w.configure(strings.Replace(storedPipelines, "append: {", "renamed: {", 1))
+			_, err := w.user.Backfill(w.ctx, "renamed")
+			w.must(err)
+			w.holds("SELECT id FROM t", "0", "1", "2", "3")
 		})
 	}
 }
