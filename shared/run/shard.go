@@ -15,8 +15,8 @@ import (
 	"github.com/bqsluice/sluice/shared/run/queue"
 )
 
-// shards runs a round's shards as tasks, in lanes. Each enqueues the next of its lane, and the last wakes the
-// finalizer.
+// shards runs a round's shards as tasks, in lanes. Each enqueues the next of its lane, and the last to end
+// wakes the finalizer.
 type shards struct{ *Run }
 
 func markerFolder(id string, round int) string {
@@ -139,10 +139,19 @@ func (s shards) serve(ctx context.Context, task queue.ShardTask) error {
 	}
 	next := place + s.lanes()
 	if next >= len(round.Shards) {
-		return s.service.Queue.Wake(ctx, s.ID, fmt.Sprint("lane ", task.Round, place), 0)
+		return s.wakeIfLast(ctx, round)
 	}
 	task.Shard = round.Shards[next]
 	return s.service.Queue.Shard(ctx, task, false)
+}
+
+// wakeIfLast spares the finalizer a replay for each lane. Whoever stores the last marker sees them all.
+func (s shards) wakeIfLast(ctx context.Context, round pipe.Round) error {
+	markers, err := s.service.Ledger.List(ctx, markerFolder(s.ID, round.Number), "", 0)
+	if err != nil || len(markers) < len(round.Shards) {
+		return err
+	}
+	return s.service.Queue.Wake(ctx, s.ID, shardsStep(round.Number), 0)
 }
 
 func (s shards) ensureMarker(ctx context.Context, round pipe.Round, shard int) error {

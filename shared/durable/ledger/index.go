@@ -23,6 +23,7 @@ type Sizes struct {
 type Index[H any] struct {
 	Head H
 
+	folder string
 	nodes  tree
 	roots  Series
 	number int64
@@ -45,10 +46,18 @@ type root[H any] struct {
 
 // OpenIndex reads the latest version of the index in a folder. One that does not exist is empty.
 func OpenIndex[H any](ctx context.Context, l *Ledger, folder string) (*Index[H], error) {
-	x := &Index[H]{nodes: tree{l, folder + "/nodes/"}, roots: l.Series(folder + "/root")}
+	x := &Index[H]{folder: folder, nodes: tree{l, folder + "/nodes/"}, roots: l.Series(folder + "/root")}
 	number, err := x.roots.Latest(ctx, &x.root)
 	x.number, x.Head = number, x.root.Head
 	return x, err
+}
+
+// Latest gives the index itself if no version has followed it, which takes no decoding.
+func (x *Index[H]) Latest(ctx context.Context) (*Index[H], error) {
+	if number, err := x.roots.Last(ctx); number == x.number || err != nil {
+		return x, err
+	}
+	return OpenIndex[H](ctx, x.nodes.ledger, x.folder)
 }
 
 // Version counts the changes so far.

@@ -223,6 +223,9 @@ func (j *Journal) Pack(ctx context.Context) error {
 			spare = append(spare, record)
 		}
 	}
+	if errors.Is(err, blob.ErrChanged) {
+		return nil // Another process has packed or removed it.
+	}
 	if err != nil {
 		return err
 	}

@@ -3,8 +3,11 @@ package ledger
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -28,10 +31,8 @@ func versionOf(name string) int {
 	return 1
 }
 
-type envelope struct {
-	Version int             `json:"version"`
-	Value   json.RawMessage `json:"value"`
-}
+// envelope is how every record starts. It is matched, since decoding it would go over a large value twice more.
+var envelope = regexp.MustCompile(`^\{"version":(\d+),"value":`)
 
 func seal(name string, value any) ([]byte, error) {
 	encoded, err := json.Marshal(value)
@@ -54,14 +55,15 @@ func unseal(name string, content []byte, into any) error {
 	if err != nil {
 		return err
 	}
-	var record envelope
-	if err := json.Unmarshal(content, &record); err != nil {
-		return err
+	start := envelope.FindSubmatch(content)
+	if start == nil || !bytes.HasSuffix(content, []byte("}")) {
+		return errors.New("it is not a record of Sluice's")
 	}
-	if known := versionOf(name); record.Version < 1 || record.Version > known {
-		return fmt.Errorf("it has format version %d, and this build of Sluice reads up to %d", record.Version, known)
+	version, _ := strconv.Atoi(string(start[1])) // One past any int comes as the greatest.
+	if known := versionOf(name); version < 1 || version > known {
+		return fmt.Errorf("it has format version %d, and this build of Sluice reads up to %d", version, known)
 	}
-	return json.Unmarshal(record.Value, into)
+	return json.Unmarshal(content[len(start[0]):len(content)-1], into)
 }
 
 func decompressed(content []byte) ([]byte, error) {

@@ -71,13 +71,17 @@ func (in Intake) AwaitTaken(ctx context.Context, pipeline string) error {
 func (in Intake) awaitTaken(ctx context.Context, pipeline, inbox string, sent time.Time) error {
 	pause := gax.Backoff{Initial: 20 * time.Millisecond, Max: 2 * time.Second, Multiplier: 1.2}
 	isOwn := func(a arrival) bool { return a.Awaited && a.Pipeline == pipeline }
+	index, err := openInbox(ctx, in.runs.Ledger, inbox)
+	if err != nil {
+		return err
+	}
 	for {
 		// An arrival leaves its parcel only once it is in the line, so the parcels are looked at first.
 		parcels, err := in.runs.Ledger.List(ctx, ParcelsFolder+inbox+"/", "", 2)
 		if err != nil {
 			return err
 		}
-		index, err := openInbox(ctx, in.runs.Ledger, inbox)
+		index, err = index.Latest(ctx)
 		if err != nil {
 			return err
 		}
