@@ -108,3 +108,15 @@ func TestAnErrorThatMayPassDecidesNothing(t *testing.T) {
 		t.Errorf("got %+v", verdict)
 	}
 }
+
+func TestARunOfWideFilesTakesOnlyAsManyAsTheJudgeCanHold(t *testing.T) {
+	var work Work
+	work.Inputs = make([]source.Input, 50_000)
+	if left := beyondTheJudge(work); len(left) != 0 {
+		t.Errorf("%d narrow files go back", len(left))
+	}
+	work.Sample.Columns = make([]infer.Column, 1000)
+	if left := beyondTheJudge(work); len(left) < 40_000 || left[0] != "" || left[49_999] != leftBack {
+		t.Errorf("%d wide files go back", len(left))
+	}
+}

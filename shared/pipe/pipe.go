@@ -122,6 +122,9 @@ func (p Pipe) FirstRound(ctx context.Context, work Work) (first Round, err error
 		first.Shards = append(first.Shards, shard)
 		first.Latest = append(first.Latest, first.Number)
 	}
+	if p.Sharing == OneByOne {
+		first.Left = beyondTheJudge(work)
+	}
 	// BigQuery's schema is no guess, so what does not suit it now never will.
 	isExact := work.Typed()
 	first.Fit, err = p.Fit(ctx, work, work.View, Sight{Evidence: work.Sample, Whole: isExact}, &first.Usage)

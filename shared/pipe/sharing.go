@@ -1,6 +1,8 @@
 package pipe
 
 import (
+	"encoding/json"
+
 	"github.com/bqsluice/sluice/shared/failure"
 )
 
@@ -16,6 +18,19 @@ const (
 	// where a file changes the table's columns, and the rest go back to wait for the next.
 	OneByOne
 )
+
+// evidenceBytes is about how much the judge may hold of what it knows of each file by itself.
+const evidenceBytes = 50 << 20
+
+// beyondTheJudge sends back the files of a run that has too many for their width.
+func beyondTheJudge(work Work) map[int]string {
+	sample, _ := json.Marshal(work.Sample) // Evidence always encodes.
+	left := map[int]string{}
+	for input := max(evidenceBytes/len(sample), 1); input < len(work.Inputs); input++ {
+		left[input] = leftBack
+	}
+	return left
+}
 
 // leave sends a bad file to a run of its own. A group of messages goes back instead, to be taken apart.
 func (t *trial) leave(input int) {
