@@ -115,7 +115,7 @@ func TestARunOfWideFilesTakesOnlyAsManyAsTheJudgeCanHold(t *testing.T) {
 	if left := beyondTheJudge(work); len(left) != 0 {
 		t.Errorf("%d narrow files go back", len(left))
 	}
-	work.Sample.Columns = make([]infer.Column, 1000)
+	work.Sample.Columns = make([]infer.Column, 3000)
 	if left := beyondTheJudge(work); len(left) < 40_000 || left[0] != "" || left[49_999] != leftBack {
 		t.Errorf("%d wide files go back", len(left))
 	}
