@@ -71,6 +71,23 @@ func TestAReplayTakesEachInputOnceInItsFirstOrder(t *testing.T) {
 	w.same("the failed archive", len(w.objects("gs://drop/bad/")), 0)
 }
 
+func TestAReplayPassesWhatAPauseHolds(t *testing.T) {
+	t.Parallel()
+	w := newLocalWorld(t, feed("old", "mode: merge, keys: id", ""))
+	w.arrive("a.csv", "id,v\n1,a\n", "b.csv", "id,v\n1,b\n")
+	w.configure(feed("new", "mode: merge, keys: id", ""))
+	w.must(w.user.Pause(w.ctx, "p"))
+	w.put("gs://b/in/c.csv", "id,v\n1,c\n")
+	w.pass(time.Minute)
+	_, err := w.user.Replay(w.ctx, operate.Replay{Pipeline: "p", Since: w.clock.Now().Add(-time.Hour)})
+	w.must(err)
+	w.pass(time.Minute)
+	w.holds("SELECT v, `by` FROM t", "b|new")
+	w.must(w.user.Resume(w.ctx, "p"))
+	w.drain()
+	w.holds("SELECT v, `by` FROM t", "c|new")
+}
+
 func TestAReplayAsksBeforeItLosesRows(t *testing.T) {
 	t.Parallel()
 	w := newLocalWorld(t, feed("old", "mode: merge, keys: id", ""))

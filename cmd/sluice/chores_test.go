@@ -82,3 +82,17 @@ func TestLoadSaysSoWhenTheStateCannotGrow(t *testing.T) {
 	u.same(load.ProcessState.ExitCode(), 1)
 	u.mentions(string(output), "file too large")
 }
+
+func TestReplayLeavesAPauseAsItFoundIt(t *testing.T) {
+	d := newUser(t, twoPipelines).dev()
+	d.drop("a.csv", "id\n1\n", 1)
+	isPaused := func() bool { return strings.Contains(d.sluice("runs", "--summary"), "paused") }
+	d.mentions(d.sluice("replay", "orders", "--since", "1h", "--dry-run"), "a.csv")
+	d.mentions(d.sluice("replay", "orders", "--since", "1h"), "succeeded", "a.csv")
+	d.mentions(d.fails(2, "replay", "orders"), "give since")
+	d.same(isPaused(), false)
+	d.sluice("pause", "orders")
+	d.sluice("replay", "orders", "--since", "1h")
+	d.same(isPaused(), true)
+	d.same(len(d.ended(d.Console, 3)), 3)
+}

@@ -2,7 +2,11 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
+	"io"
+	"mime/multipart"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/bqsluice/sluice/functions/console"
@@ -19,6 +23,32 @@ func busyConsole(t *testing.T) (d *dev, rejected, failed run.Report) {
 	d.upload(d.Storage, "drop", "in/b.csv", "id,v\n2,a\n")
 	reports := d.ended(d.Console, 2)
 	return d, reports[1], reports[0]
+}
+
+func TestAnUploadLandsOnceAndHasALimit(t *testing.T) {
+	d := newUser(t, "pipelines: {p: {kind: write, to: {table: d.t}}}").dev()
+	send := func(token, content string) (int, run.Report) {
+		var body strings.Builder
+		form := multipart.NewWriter(&body)
+		file, err := form.CreateFormFile("file", "ü \"a\".csv")
+		d.ok(err)
+		_, err = io.WriteString(file, content)
+		d.ok(errors.Join(err, form.WriteField("token", token), form.Close()))
+		address := d.Console + "/pipelines/p/run"
+		status, text := d.call(http.MethodPost, address, body.String(), "Content-Type", form.FormDataContentType())
+		var report run.Report
+		_ = json.Unmarshal([]byte(text), &report) // A refusal is no report.
+		return status, report
+	}
+	_, first := send("one", "id\n1\n")
+	_, repeat := send("one", "id\n1\n")
+	d.same(repeat.Run, first.Run)
+	d.ended(d.Console, 1)
+	send("two", "id\n1\n")
+	d.same(d.ended(d.Console, 2)[0].Status, run.Skipped)
+	status, _ := send("three", strings.Repeat("1\n", 16<<20))
+	d.same(status, http.StatusRequestEntityTooLarge)
+	d.same(d.rows("SELECT id FROM d.t"), "1")
 }
 
 func TestConsoleFiltersPagesAndGuards(t *testing.T) {
