@@ -58,4 +58,6 @@ func count(ctx context.Context, report Report) {
 }
 
 // TraceArrival starts the span of something that comes to an inbox, and has no run yet.
-func TraceArrival(ctx context.Context) (_ context.Context, end func(*error)) { return trace(ctx, "arrival", "") }
+func TraceArrival(ctx context.Context) (_ context.Context, end func(*error)) {
+	return trace(ctx, "arrival", "")
+}
