@@ -74,6 +74,9 @@ func namesOf(files []source.File) []string {
 	names := make([]string, len(files))
 	for i, file := range files {
 		names[i] = file.Name()
+		if len(files) > 1 && len(file.Messages) > 0 {
+			names[i] = file.Label // They are too many to name.
+		}
 	}
 	return slices.Compact(names)
 }
