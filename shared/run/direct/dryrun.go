@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/dustin/go-humanize"
 
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/durable/step"
 	"github.com/bqsluice/sluice/shared/pipe"
@@ -64,7 +65,7 @@ func (d *dryRun) learn(ctx context.Context) (*sink.Manifest, error) {
 		return d.estimate(ctx, estimator)
 	}
 	p := d.Pipe
-	p.Sink = measuring{d.Sink}
+	p.Sink = measuring{Stager: d.Sink, looksUp: len(d.order.Lookups) > 0 || d.order.Filled.Kind == config.KindLookup}
 	p.Spool = nil
 	work, err := p.Plan(ctx, d.steps)
 	if err != nil || work.Idle {
@@ -115,12 +116,15 @@ func (d *dryRun) estimate(ctx context.Context, estimator source.Estimator) (*sin
 }
 
 // measuring is a sink that fits rows as another does, and then only measures them.
-type measuring struct{ sink.Stager }
+type measuring struct {
+	sink.Stager
+	looksUp bool
+}
 
-// Traits ask for one shard, since several would have an uncached lookup's source copied.
+// Traits ask for one shard where several would have an uncached lookup's source copied.
 func (m measuring) Traits() sink.Traits {
 	traits := m.Stager.Traits()
-	traits.InOrder = true
+	traits.InOrder = traits.InOrder || m.looksUp
 	return traits
 }
 
