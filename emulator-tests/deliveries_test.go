@@ -25,7 +25,8 @@ func deliveryScenarios() []scenario {
 	const snapshots = `p: {kind: write, params: {day: DATE}, expect: {max_shrink: 100%%}, ` +
 		`to: {table: t, mode: merge, keys: id, as_of: "{day}", missing: %s, insert_only: first, absent: clear}}`
 	return append(slices.Concat(datedScenarios(), tieScenarios()),
-		scenario{"corrected files", "p: {kind: write, to: {table: t, resent: replace}}", playCorrections},
+		scenario{"corrected files", "p: {kind: write, to: {table: t, resent: replace, missing: keep}}",
+			playCorrections},
 		scenario{"an export that drops partitions", droppingExport, playVanishing},
 		scenario{"snapshots that delete", fmt.Sprintf(snapshots, "delete"), mergeSnapshots("TRUE")},
 		scenario{"snapshots that flag", fmt.Sprintf(snapshots, "{flag: gone}"), mergeSnapshots("NOT gone")},
@@ -264,4 +265,18 @@ func TestARangeLookupReadsAHistoryTable(t *testing.T) {
 		w.ok(w.load(cache, "a.csv", "id,day\n1,1900-01-01\n1,1990-06-01\n1,2024-01-01\n1,\n"))
 		w.holds("SELECT tier FROM by_"+cache, "t1960", "t1990", "t2019", "-")
 	}
+}
+
+func TestOnlyAFileThatHasRowsInTheTableIsBilled(t *testing.T) {
+	t.Parallel()
+	const form = "p: {kind: write, to: {table: t, partition: day, resent: %s}}"
+	w := newWorld(t, fmt.Sprintf(form, "fail"))
+	w.ok(w.load("p", "old.csv", "id,day\n1,2024-03-01\n"))
+	w.configure(fmt.Sprintf(form, "replace"))
+	for n, name := range []string{"a.csv", "b.csv"} {
+		w.same("bytes billed", w.ok(w.load("p", name, fmt.Sprintf("id,day\n%d,2024-03-02\n", n+2))).BytesBilled, 0)
+	}
+	w.ok(w.load("p", "a.csv", "id,day\n4,2024-03-03\n"))
+	w.failed(w.load("p", "old.csv", "id,day\n5,2024-03-01\n"), "old.csv", "_source_id")
+	w.holds("SELECT id FROM t", "1", "3", "4")
 }

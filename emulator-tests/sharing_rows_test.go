@@ -97,8 +97,7 @@ func TestWritesThatJudgeEachInputShareNoCommit(t *testing.T) {
 		"append_newer":         {To: config.To{Strategy: config.AppendNewer}},
 		"merge_partitions":     {To: config.To{Strategy: config.MergePartitions}},
 		"a statement":          {To: config.To{Mode: config.ModeStatement}},
-		"max_shrink":           {To: byKey, Expect: config.Expect{MaxShrink: &config.ErrorLimit{}}},
-		"a subquery":           {Additions: config.Additions{{Name: "n", SQL: "(SELECT COUNT(*) FROM t)"}}},
+		"an expectation":       {To: byKey, Rules: bqtable.Rules{Expect: config.Expect{MinRows: 1}}},
 	} {
 		if s.Traits().Shares {
 			t.Errorf("%s shares", name)

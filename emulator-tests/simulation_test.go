@@ -34,7 +34,7 @@ func scenarios() []scenario {
 	return slices.Concat(
 		writeScenarios(), mismatchScenarios(), readScenarios(), lookupScenarios(),
 		burstScenarios(),
-		lakeScenarios(), deliveryScenarios(), triggerScenarios(), hazardScenarios(), remoteScenarios(),
+		lakeScenarios(), deliveryScenarios(), ruleScenarios(), triggerScenarios(), hazardScenarios(), remoteScenarios(),
 		maskScenarios(),
 	)
 }
@@ -91,6 +91,7 @@ func TestTheSimulationTriesEveryChoice(t *testing.T) {
 	for _, key := range []string{
 		"kind", "sync", "trigger", "errors.policy", "from.via", "lookup.cache",
 		"to.mode", "to.action", "to.strategy", "to.disposition", "to.on_mismatch",
+		"to.missing", "to.absent", "expect",
 	} {
 		choices := pipeline.choices(strings.Split(key, "."))
 		if len(choices) == 0 {

@@ -8,10 +8,20 @@ import (
 	"net/http"
 
 	"github.com/bqsluice/sluice/emulator/bigquery"
+	"github.com/bqsluice/sluice/emulator/bigquery/analyzer"
 )
 
 // HasBigQuery reports whether this build has the BigQuery stand-in.
 const HasBigQuery = true
+
+// SQLParser gives what finds the syntax errors of a script of GoogleSQL.
+func SQLParser() func(script string) error {
+	parser := &analyzer.Analyzer{}
+	return func(script string) error {
+		_, err := parser.Parse(script)
+		return err
+	}
+}
 
 func openBigQuery(dir string, at Endpoints, options Options) (bigQuery, error) {
 	client, err := at.StorageClient(context.Background())

@@ -85,7 +85,11 @@ type retryPage struct {
 
 func (c *console) retry(w http.ResponseWriter, r *http.Request) error {
 	id := r.PathValue("run")
-	report, err := c.engine.Retry(r.Context(), id, r.URL.Query().Get("force") == "true")
+	retry := c.engine.Retry
+	if r.URL.Query().Get("rejected") == "true" {
+		retry = c.engine.RetryRejected
+	}
+	report, err := retry(r.Context(), id, r.URL.Query().Get("force") == "true")
 	if risk, isRisk := errors.AsType[operate.Risk](err); isRisk && wantsPage(r) {
 		warning := retryPage{Run: id, Risk: risk}
 		return c.render(w, page{Template: "retry.html", Title: "Retry?", Status: http.StatusConflict, Data: warning})

@@ -131,6 +131,7 @@ func (c checker) checkPipeline() {
 	c.checkTrigger()
 	c.checkColumns()
 	c.checkMasks()
+	c.checkRules()
 	c.checkParameters()
 	c.checkConnections()
 	c.checkTuning()

@@ -135,18 +135,13 @@ func (c checker) checkParameters() {
 			declare(key, "{"+name+"}", name, slices.Contains(known, name) || name == filledLater[key])
 		}
 	}
-	scripts := map[string]string{"from.query": c.From.SQL, "from.filter": c.From.Filter, "to.sql": c.To.SQL,
-		"to.delete_when": c.To.DeleteWhen, "pre_sql": c.PreSQL, "post_sql": c.PostSQL}
 	for _, add := range c.Columns.Add {
-		scripts["columns.add."+add.Name+".sql"] = add.SQL
 		declare("columns.add."+add.Name+".param", add.Param, add.Param, add.Param == "" || slices.Contains(known, add.Param))
 	}
-	if c.From.LegacySQL {
-		delete(scripts, "from.query") // There, table@time is a snapshot.
-	}
-	for key, script := range scripts {
-		for _, name := range sqltext.Parameters(script) {
-			declare(key, "@"+name, name, known.has(name))
+	for _, snippet := range c.Snippets() {
+		for _, name := range sqltext.Parameters(snippet.SQL) {
+			// A lookup's query may take the input's columns.
+			declare(snippet.Key, "@"+name, name, known.has(name) || strings.HasPrefix(snippet.Key, "lookup."))
 		}
 	}
 }

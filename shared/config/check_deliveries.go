@@ -29,9 +29,6 @@ func (c checker) checkDeliveries() {
 		c.need(!isCompared, "to.insert_only", "%s is in keys, order_by or as_of, so it cannot be held back", column)
 		c.checkNewName("to.insert_only", column)
 	}
-	c.only(t.Table != "" && !t.runsSQL(), "to a table that Sluice itself writes", "expect.max_shrink")
-	c.only(c.Trigger.Batch == nil, "without trigger.batch, whose files each stand alone; use trigger.marker",
-		"expect.max_shrink")
 	c.checkMissing()
 	c.checkAsOf(updates)
 }

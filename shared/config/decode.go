@@ -96,7 +96,7 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string, tag re
 		d.decodeOrdered(d.pairsAsMapping(node, key), into, key, tag)
 	case *Returns, *Conditions:
 		d.decodeOrdered(namesAsMapping(node), into, key, tag)
-	case *Additions, *Declarations, *Fields, *Masks:
+	case *Additions, *Declarations, *Fields, *Masks, *Checks, *Queries:
 		d.decodeOrdered(node, into, key, tag)
 	default:
 		d.decodeByKind(node, into, key, tag)

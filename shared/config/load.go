@@ -29,6 +29,8 @@ type Options struct {
 	Set      []string
 	// WithoutPipelines passes over the file's pipelines, and lets the file be missing. Set may still make one.
 	WithoutPipelines bool
+	// Parse, if set, finds the syntax errors of a script of GoogleSQL.
+	Parse func(script string) error
 }
 
 // Load reads and checks a config file. Its error is Problems.
@@ -73,6 +75,9 @@ func Parse(path string, text []byte, options Options) (*Config, error) {
 	if len(d.problems) == 0 {
 		config.complete(filepath.Dir(path))
 		d.check(config)
+		if options.Parse != nil {
+			d.checkSyntax(config, options.Parse)
+		}
 		d.addAudit(config)
 	}
 	if len(d.problems) > 0 {

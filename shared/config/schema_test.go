@@ -84,7 +84,7 @@ func (d describer) schema(t reflect.Type, tag reflect.StructTag) object {
 		return object{"anyOf": []any{types("boolean"), object{"type": "string", "pattern": `\$\{`}}}
 	case Pairs, Returns, Conditions:
 		return object{"anyOf": []any{names, byName()}}
-	case Additions, Declarations, Fields, Masks:
+	case Additions, Declarations, Fields, Masks, Checks, Queries:
 		return byName()
 	}
 	switch t.Kind() {

@@ -103,6 +103,10 @@ type Pipeline struct {
 	// AllowEmpty is another place for to.allow_empty.
 	AllowEmpty bool `json:"-" yaml:"allow_empty"`
 
+	// Where is a SQL condition on a row. The other rows are ignored.
+	Where string `json:"where,omitzero" yaml:"where"`
+	// Checks are SQL conditions by name, which each row must meet.
+	Checks Checks `json:"checks,omitzero" yaml:"checks"`
 	// Expect says what must hold of the whole input before any of it is written.
 	Expect Expect `json:"expect,omitzero" yaml:"expect"`
 

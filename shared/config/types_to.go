@@ -40,8 +40,8 @@ type To struct {
 	Strategy Strategy `json:"strategy,omitzero" yaml:"strategy" enum:"overwrite_partitions,merge_partitions,append_newer,mirror"`
 	// Partitions are the only ones that overwrite_partitions writes.
 	Partitions []string `json:"partitions,omitzero" yaml:"partitions"`
-	// OnMismatch is fail (default), skip, alter or recreate.
-	OnMismatch string `json:"on_mismatch,omitzero" yaml:"on_mismatch" enum:"fail,skip,alter,recreate"`
+	// OnMismatch is fail (default), skip, alter, recreate or rescue.
+	OnMismatch string `json:"on_mismatch,omitzero" yaml:"on_mismatch" enum:"fail,skip,alter,recreate,rescue"`
 	// Resent is fail (default), append or replace, for an append that meets new content under a name it has loaded.
 	Resent string `json:"resent,omitzero" yaml:"resent" enum:"fail,append,replace"`
 	// AllowEmpty lets an input with no rows take effect.
@@ -128,6 +128,7 @@ const (
 	MismatchSkip     = "skip"
 	MismatchAlter    = "alter"
 	MismatchRecreate = "recreate"
+	MismatchRescue   = "rescue"
 )
 
 // The values of Resent.

@@ -57,9 +57,14 @@ func (f findings) byFile() (files [][]finding) {
 }
 
 // files lists the files that are taken.
-func (f findings) files(work Work) (files []sink.File) {
+func (f findings) files(work Work, priors []source.Prior) (files []sink.File) {
 	for _, parts := range f.byFile() {
-		files = append(files, sink.File{File: work.Inputs[parts[0].Input].File, Part: parts[0].number})
+		input := parts[0].Input
+		file := sink.File{File: work.Inputs[input].File, Part: parts[0].number}
+		if input < len(priors) {
+			file.IsFresh, file.Corrects = priors[input].IsFresh, priors[input].Corrects
+		}
+		files = append(files, file)
 	}
 	return files
 }
@@ -102,7 +107,7 @@ func lackedByAll(parts []finding) []string {
 
 func countsOf(parts []finding) (counts Counts) {
 	for _, part := range parts {
-		counts.Read += part.Read
+		counts.Read += part.Read - part.Unasked
 		counts.Rejected += part.Rejected
 		counts.Ignored += part.Dropped
 	}

@@ -58,12 +58,13 @@ func (p Pipe) Fit(ctx context.Context, work Work, view sink.View, sight Sight, u
 		if work.Typed() {
 			f.Reading.Memory = view.Feed.Memory // Its columns are not headers, and say nothing of a feed's.
 		}
-		return sink.Answer{Program: program, Memory: f.Reading.Memory}, err
+		return sink.Answer{Program: program, Memory: f.Reading.Memory, Reading: f.Reading}, err
 	}
 	incoming := sink.Incoming{
 		Ask:         ask,
 		Files:       work.Files(),
 		Source:      work.Columns(),
+		Text:        work.Tabular() || work.Sparse(),
 		Sparse:      work.Sparse(),
 		Incremental: work.Incremental,
 	}

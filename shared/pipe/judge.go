@@ -27,6 +27,9 @@ type Hearing struct {
 	Rounds  []Round
 	Markers []Marker
 	Survey
+	// CanRule says that the driver has the sink rule on a seal that is Unruled. The Ruling is that on the last round's.
+	CanRule bool
+	Ruling  *sink.Ruling
 }
 
 // Case is all that the judge goes by.
@@ -34,6 +37,9 @@ type Case struct {
 	Hearing
 	Sharing Sharing
 	Limit   *config.ErrorLimit
+	// Stops says that one bad row fails its file.
+	Stops  bool
+	Expect config.Expect
 	// TakesEmpty says that an input with no rows has an effect all the same.
 	TakesEmpty bool
 	// Fit settles how to read an input of which this is all the evidence.
@@ -53,6 +59,7 @@ type Verdict struct {
 func Judge(c Case) (Verdict, error) {
 	t := newTrial(c)
 	var seal *Seal
+	t.heedRuling()
 	err := t.heedPriors()
 	if err == nil {
 		seal, err = t.weigh()
@@ -62,8 +69,8 @@ func Judge(c Case) (Verdict, error) {
 		seal = &Seal{Failure: err.Error(), Counts: countsOf(t.taken())}
 	case err != nil:
 		return Verdict{}, err
-	case seal == nil && len(c.Rounds) > 2*len(c.Work.Parts)+5:
-		// Each round settles at least one boundary or leaves out a file, so only a fault could come this far.
+	case seal == nil && len(c.Rounds) > 3*len(c.Work.Parts)+8:
+		// Few rounds settle no boundary and leave out no file, so only a fault could come this far.
 		seal = &Seal{Failure: internalError + "the shards do not settle"}
 	}
 	if seal == nil {
@@ -78,6 +85,9 @@ func Judge(c Case) (Verdict, error) {
 	}
 	seal.Notes = append(seal.Notes, t.skipped()...)
 	seal.Guests = t.guestCounts()
+	if c.Ruling != nil {
+		seal.Checks = c.Ruling.Checks
+	}
 	t.next.Seal = seal
 	t.next.Fit = Fit{}
 	return t.next, nil
@@ -97,6 +107,7 @@ func newTrial(c Case) *trial {
 	next := last
 	next.Number++
 	next.Shards = nil
+	next.Seal = nil
 	next.Latest = slices.Clone(last.Latest)
 	next.Begins = cloned(last.Begins)
 	next.Left = cloned(last.Left)
@@ -133,7 +144,7 @@ func (t *trial) weigh() (*Seal, error) {
 		return nil, err
 	case t.allLeft():
 		return &Seal{Idle: true}, nil
-	case t.isEmpty() && !t.TakesEmpty:
+	case t.isEmpty() && !t.TakesEmpty && !t.judgesEmpty():
 		return t.weighEmpty()
 	}
 	if err := t.settleTypes(); err != nil {
@@ -169,7 +180,10 @@ func (t *trial) weighEmpty() (*Seal, error) {
 	if isStranger || (err != nil && !failure.Final(err)) {
 		return nil, err
 	}
-	return &Seal{Idle: t.allLeft()}, nil
+	if t.allLeft() {
+		return &Seal{Idle: true}, nil
+	}
+	return &Seal{}, t.unmet(nil)
 }
 
 // settleBoundaries gives the first part whose fault ends the run, if there is one.
@@ -258,7 +272,7 @@ func (t *trial) isPastLimit(parts []finding) bool {
 func (t *trial) leaveBadFiles() bool {
 	before := len(t.left)
 	for _, parts := range t.byFile() {
-		if slices.ContainsFunc(parts, isStopped) || t.isPastLimit(parts) {
+		if slices.ContainsFunc(parts, isStopped) || t.isPastLimit(parts) || t.unmet(parts) != nil {
 			t.leave(parts[0].Input)
 		}
 	}
@@ -282,10 +296,19 @@ func (t *trial) seal() (*Seal, error) {
 	if t.Sharing == AsOne && t.isPastLimit(taken) {
 		return t.sealPastLimit(t.Markers, fmt.Sprintf("%d of %d rows", counts.Rejected, counts.Read)), nil
 	}
-	t.keepRejects(t.Markers)
 	manifest.Rejected = counts.Rejected
 	if manifest.Staging.ByFile {
-		manifest.Files = t.files(t.Work)
+		manifest.Files = t.files(t.Work, t.Priors)
+	}
+	if t.applyRuling(manifest) {
+		return &Seal{Manifest: manifest, Counts: counts, Unruled: true}, nil
+	}
+	t.keepRejects(t.Markers)
+	if err := t.unmet(taken); err != nil {
+		return nil, err
+	}
+	if t.judgesEmpty() && !manifest.Staging.Ruled {
+		return nil, failure.New("expect.sql cannot be true of an input with no columns, so nothing was written")
 	}
 	if manifest.Rows() == 0 && !t.TakesEmpty {
 		manifest = nil
@@ -311,6 +334,9 @@ func (t *trial) keepRejects(markers []Marker) {
 		if marker.Rejects.URI != "" {
 			rejects.Files = append(rejects.Files, marker.Rejects)
 		}
+	}
+	if t.Ruling != nil && t.Ruling.BadRows != nil {
+		rejects.Ruled, rejects.work = t.Ruling.BadRows, t.Work
 	}
 	for _, part := range t.parts {
 		rejects.LinesBefore = append(rejects.LinesBefore, part.start)

@@ -57,6 +57,10 @@ type PartResult struct {
 	Read     int64 `json:"read,omitempty"`
 	Rejected int64 `json:"rejected,omitempty"`
 	Dropped  int64 `json:"dropped,omitempty"`
+	// Kept counts the rows that it staged.
+	Kept int64 `json:"kept,omitempty"`
+	// Unasked counts those of the rows read that a run of only the rejected ones passed over.
+	Unasked int64 `json:"unasked,omitempty"`
 	// First is its first bad row, and Stopped says that the policy does not pass over it.
 	First   *rows.Bad `json:"first,omitempty"`
 	Stopped bool      `json:"stopped,omitempty"`
@@ -64,6 +68,9 @@ type PartResult struct {
 	Fault *rows.Unreadable `json:"fault,omitempty"`
 	// PastLimit says that the fault is more bad rows than errors.limit allows.
 	PastLimit bool `json:"past_limit,omitempty"`
+
+	// fatal is a row that fails an expectation. Only the judge knows of it.
+	fatal *rows.Bad
 }
 
 // addBad counts a bad row. First is the earliest, and one that stops the run comes before any that does not.

@@ -24,6 +24,8 @@ type partRun struct {
 	input  source.Input
 	policy string
 
+	// name is that of the file, or of the archive's member, that the reader has.
+	name   string
 	reader input.Reader
 	result PartResult
 	// unreadable counts the bad rows that the reader found.
@@ -66,6 +68,8 @@ func readPart(ctx context.Context, a *attempt, number int, part source.Part) (Pa
 func (r *partRun) run(ctx context.Context, part source.Part) (err error) {
 	defer failure.Recover(ctx, &err)
 	r.result.Begin = part.Slice.Begin
+	var sheet string
+	r.name, sheet = r.input.Locate(part)
 	request := source.Request{Input: r.input, Part: part, Reading: r.shard.round.Reading, OnBad: r.onUnreadable}
 	request.Held = &r.shard.held
 	r.reader, err = r.shard.Source.Open(ctx, request)
@@ -76,9 +80,8 @@ func (r *partRun) run(ctx context.Context, part source.Part) (err error) {
 	if r.shard.flow == nil {
 		return rows.Drain(r, func(rows.Batch) error { return nil })
 	}
-	name, sheet := r.input.Locate(part)
 	return r.shard.flow.Run(ctx, r, stage.Part{
-		Name:        name,
+		Name:        r.name,
 		Sheet:       sheet,
 		File:        r.input.File,
 		LinesBefore: r.result.LinesBefore,
@@ -102,8 +105,11 @@ func (r *partRun) Next() (rows.Batch, error) {
 		}
 		a.read += batch.Record.NumRows()
 		r.result.Read += batch.Record.NumRows()
-		if !a.marker.Void {
-			return batch, nil
+		if a.asked != nil {
+			batch, err = r.onlyAsked(batch)
+		}
+		if !a.marker.Void || err != nil {
+			return batch, err
 		}
 	}
 	return rows.Batch{}, io.EOF
@@ -117,6 +123,7 @@ func (r *partRun) write(record arrow.RecordBatch) error {
 	if err := a.rejects.flush(); err != nil || a.marker.Void || record.NumRows() == 0 {
 		return err
 	}
+	r.result.Kept += record.NumRows()
 	return a.writer.Write(r.number, record)
 }
 
@@ -124,10 +131,7 @@ func (r *partRun) refuse(bad *rows.Bad, policy string) {
 	if r.shard.Masks {
 		bad.Withhold()
 	}
-	if file := r.input.File; len(file.Messages) > 0 {
-		message, line := file.MessageAt(bad.Line)
-		bad.File, bad.Line = message.Name(), line
-	}
+	placeInMessage(r.input.File, bad)
 	r.result.addBad(bad, policy == config.PolicyStop)
 	switch policy {
 	case config.PolicyStop:
@@ -137,11 +141,23 @@ func (r *partRun) refuse(bad *rows.Bad, policy string) {
 	}
 }
 
+// placeInMessage gives a row of a group of messages the name of its own, and its line there.
+func placeInMessage(file source.File, bad *rows.Bad) {
+	if len(file.Messages) > 0 {
+		message, line := file.MessageAt(bad.Line)
+		bad.File, bad.Line = message.Name(), line
+	}
+}
+
 // onUnreadable hears of the reader's bad rows. Only these can end the reading, since a stage's may come of a
 // wrong guess.
 func (r *partRun) onUnreadable(bad *rows.Bad) error {
 	bad.File = cmp.Or(bad.File, r.input.Name())
 	r.result.Read++
+	if isAsked, err := r.shard.asked.has(r.input, *bad); !isAsked {
+		r.result.Unasked++
+		return err
+	}
 	r.unreadable++
 	r.refuse(bad, r.policy)
 	if err := r.shard.Errors.Limit.GiveUp(r.unreadable); err != nil && r.policy != config.PolicyStop {

@@ -35,6 +35,8 @@ type Pipe struct {
 
 	Locale infer.Locale
 	Errors config.Errors
+	Expect config.Expect
+	Only   *Only
 	// ShardSize is about how many bytes of input a shard takes.
 	ShardSize int64
 	// Masks says that some values must not be stored or shown, so no bad row or error may quote the input.
@@ -58,6 +60,7 @@ func Of(p config.Pipeline) Pipe {
 	return Pipe{
 		Locale:    source.LocaleOf(p),
 		Errors:    p.Errors,
+		Expect:    p.Expect,
 		Masks:     len(p.Columns.Mask) > 0,
 		ShardSize: cmp.Or(int64(p.ShardSize), defaultShardSize),
 		Lanes:     cmp.Or(p.Parallelism, defaultLanes),
@@ -88,7 +91,7 @@ func (p Pipe) Planning(ctx context.Context, steps *step.Runner) (source.Planning
 		Steps:    steps,
 		Table:    tableOf,
 		PartSize: p.ShardSize,
-		InOrder:  p.Sink.Traits().InOrder || p.Stages.InOrder(),
+		InOrder:  p.Sink.Traits().InOrder || p.Stages.InOrder() || p.Only != nil,
 		Columns:  p.Stages.Head.Reads(),
 	}, look
 }
@@ -161,6 +164,8 @@ func (p Pipe) Judge(ctx context.Context, hearing Hearing) (Verdict, error) {
 		Hearing:    hearing,
 		Sharing:    p.Sharing,
 		Limit:      p.Errors.Limit,
+		Stops:      cmp.Or(p.Errors.Policy, config.PolicyStop) == config.PolicyStop,
+		Expect:     p.Expect,
 		TakesEmpty: !traits.SparesEmpty || changesAnyway,
 		IsFinal:    p.isFinal,
 		Fit: func(seen infer.Evidence, usage *billing.Usage) (Fit, error) {
@@ -171,7 +176,7 @@ func (p Pipe) Judge(ctx context.Context, hearing Hearing) (Verdict, error) {
 
 // Enact stores a verdict's rejected rows, and gives its round.
 func (p Pipe) Enact(ctx context.Context, verdict Verdict) (Round, error) {
-	if len(verdict.Rejects.Files) == 0 {
+	if verdict.Rejects.IsEmpty() {
 		return verdict.Round, nil
 	}
 	err := verdict.Rejects.join(ctx, p.Spool, p.Rejects)

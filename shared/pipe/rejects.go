@@ -7,10 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"iter"
 	"slices"
 
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/durable/blob"
+	"github.com/bqsluice/sluice/shared/sink"
 )
 
 const rejectsBufferBytes = 64 << 10
@@ -91,6 +93,47 @@ type Rejects struct {
 	Files []blob.Object
 	// LinesBefore is by part. It ends with the part at which a run gave up.
 	LinesBefore []int64
+	// Ruled, if set, gives the rows that failed a check.
+	Ruled func(context.Context) iter.Seq2[sink.BadRow, error]
+	work  Work
+}
+
+// IsEmpty reports whether there is no row to keep.
+func (r Rejects) IsEmpty() bool { return len(r.Files) == 0 && r.Ruled == nil }
+
+// each visits the shards' rows, with those of Ruled in their places among them.
+func (r Rejects) each(ctx context.Context, spool Spool, visit func(Rejected) error) error {
+	if r.Ruled == nil {
+		return r.eachOfShards(ctx, spool, visit)
+	}
+	pull, stop := iter.Pull2(r.Ruled(ctx))
+	defer stop()
+	next, err, hasNext := pull()
+	visitUpTo := func(part int, line int64) error {
+		for hasNext && err == nil && (next.Part < part || (next.Part == part && next.Line < line)) {
+			if err := visit(Rejected{*r.work.placed(next.Part, next.Bad), next.Part}); err != nil {
+				return err
+			}
+			next, err, hasNext = pull()
+		}
+		return err
+	}
+	failed := r.eachOfShards(ctx, spool, func(row Rejected) error {
+		return cmp.Or(visitUpTo(row.Part, row.Line), visit(row))
+	})
+	if failed != nil {
+		return failed
+	}
+	return visitUpTo(len(r.LinesBefore), 0)
+}
+
+func (r Rejects) eachOfShards(ctx context.Context, spool Spool, visit func(Rejected) error) error {
+	for _, file := range r.Files {
+		if err := EachRejected(ctx, spool, file, visit); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // join makes one file of them, with each line as the whole input file counts it.
@@ -108,12 +151,7 @@ func (r Rejects) join(ctx context.Context, spool Spool, uri string) error {
 		line.Line += r.LinesBefore[line.Part]
 		return encoder.Encode(&line.Bad)
 	}
-	var err error
-	for _, file := range r.Files {
-		if err == nil {
-			err = EachRejected(ctx, spool, file, renumber)
-		}
-	}
+	err := r.each(ctx, spool, renumber)
 	if err == nil {
 		err = buffer.Flush()
 	}

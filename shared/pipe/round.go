@@ -38,6 +38,11 @@ type Seal struct {
 	// Manifest is nil if there is nothing to commit.
 	Manifest *sink.Manifest `json:"manifest,omitempty"`
 	Failure  string         `json:"failure,omitempty"`
+	// Unruled says that this is not the last word after all: the sink must rule on the Manifest, and another round
+	// weigh that.
+	Unruled bool `json:"unruled,omitempty"`
+	// Checks counts, by name, the rows that failed each.
+	Checks map[string]int64 `json:"checks,omitempty"`
 	// Idle says that every file was left out.
 	Idle   bool   `json:"idle,omitempty"`
 	Counts Counts `json:"counts"`

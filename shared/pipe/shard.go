@@ -25,7 +25,9 @@ type attempt struct {
 	flow    *stage.Flow
 	writer  sink.Writer
 	rejects rejectsFile
-	held    input.Held
+	// asked is nil unless only the rows that an earlier run rejected are wanted.
+	asked *asked
+	held  input.Held
 	// read counts the good rows so far, for the plan's limit.
 	read int64
 }
@@ -73,9 +75,12 @@ func (a *attempt) absorb(err error) error {
 
 func (a *attempt) open(ctx context.Context) (err error) {
 	defer failure.Recover(ctx, &err)
-	if a.round.Staging == nil {
+	if a.Only != nil {
+		a.asked, err = readAsked(ctx, a.Pipe)
+	}
+	if a.round.Staging == nil || err != nil {
 		a.marker.Void = true
-		return nil
+		return err
 	}
 	chain, err := a.Stages.With(a.round.Pins)
 	if err != nil {

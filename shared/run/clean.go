@@ -9,7 +9,7 @@ import (
 )
 
 // clean cancels the jobs that a run left going, and removes what it staged.
-func clean(ctx context.Context, r *Run, status Status) error {
+func clean(ctx context.Context, r *Run, keepsInput bool) error {
 	if r.Order.Refusal != "" {
 		return nil
 	}
@@ -20,7 +20,7 @@ func clean(ctx context.Context, r *Run, status Status) error {
 	if err := cancelJobs(ctx, r); err != nil || r.Order.Filled.KeepStaging {
 		return err
 	}
-	if err := removeObjects(ctx, r, status); err != nil {
+	if err := removeObjects(ctx, r, keepsInput); err != nil {
 		return err
 	}
 	var work pipe.Work
@@ -43,15 +43,15 @@ func cancelJobs(ctx context.Context, r *Run) error {
 	return err
 }
 
-// removeObjects also removes a request's body, once its rows have landed.
-func removeObjects(ctx context.Context, r *Run, status Status) error {
+// removeObjects also removes a request's body, unless a retry may need it.
+func removeObjects(ctx context.Context, r *Run, keepsInput bool) error {
 	objects, err := r.service.Store.List(ctx, r.service.WorkFolder(r.ID), "", 0)
 	if err != nil {
 		return err
 	}
 	for _, file := range r.Order.Files {
 		// The inputs of a shared run are their own runs' to remove, or the inbox's.
-		if file.Body != "" && status.OK() && !r.Order.OneByOne && file.Run == "" && !r.Archive().IsShared(file) {
+		if file.Body != "" && !keepsInput && !r.Order.OneByOne && file.Run == "" && !r.Archive().IsShared(file) {
 			objects = append(objects, file.Current())
 		}
 	}

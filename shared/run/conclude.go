@@ -218,7 +218,13 @@ func (c *conclusion) archive(ctx context.Context) error {
 }
 
 func (c *conclusion) clean(ctx context.Context) error {
-	return clean(ctx, c.Run, c.result.Report.Status)
+	return clean(ctx, c.Run, c.mayBeRetried())
+}
+
+// mayBeRetried reports whether the run failed, or has rejected rows to be found again in its input.
+func (c *conclusion) mayBeRetried() bool {
+	report := c.result.Report
+	return !report.Status.OK() || (report.Rows.Rejected > 0 && c.Order.Filled.Errors.Policy != config.PolicyDiscard)
 }
 
 // dropBulk keeps the list of files, for a retry or a replay.

@@ -65,6 +65,7 @@ func (l *life) live(ctx context.Context) (err error) {
 		return err
 	}
 	l.result.Report.addRound(last)
+	l.result.Report.countChecks(l.Order.Filled.Checks, *last.Seal)
 	if !work.Typed() {
 		l.result.Report.setFiles(last.Taken(work))
 	}
@@ -184,27 +185,29 @@ func (l *life) checkpoint(ctx context.Context, work pipe.Work, last pipe.Round, 
 }
 
 func (l *life) preSQL(ctx context.Context) error {
-	return l.script(ctx, "pre_sql", l.Order.Filled.PreSQL)
+	tookEffect, err := l.script(ctx, "pre_sql", l.Order.Filled.PreSQL)
+	l.result.Report.RanPreSQL = tookEffect
+	return err
 }
 
 func (l *life) postSQL(ctx context.Context) error {
 	l.steps.Unstoppable()
-	err := l.script(ctx, "post_sql", l.Order.Filled.PostSQL)
+	_, err := l.script(ctx, "post_sql", l.Order.Filled.PostSQL)
 	l.result.Resumable = err != nil
 	return err
 }
 
-func (l *life) script(ctx context.Context, name, sql string) error {
+func (l *life) script(ctx context.Context, name, sql string) (tookEffect bool, err error) {
 	if sql == "" {
-		return nil
+		return false, nil
 	}
 	p, client := l.Order.Filled, l.parts.Scripts
 	job := bq.QueryJob(sqlgen.New(l.Order.Values).Statement(sql), "")
 	if near, err := client.Name(cmp.Or(p.To.Table, p.From.Table)); err == nil {
 		job.Near = &near
 	}
-	_, err := jobs.Runner{Steps: l.steps, Client: client}.Run(ctx, name, jobs.Script, job)
-	return err
+	result, err := jobs.Runner{Steps: l.steps, Client: client}.Run(ctx, name, jobs.Script, job)
+	return err == nil || result.Applied, err
 }
 
 // end completes the result by how the replay ended, or passes on an error that does not end the run.
@@ -246,7 +249,7 @@ func (l *life) fail(cause error) {
 		return
 	}
 	report.Status = Failed
-	report.Error = &Problem{Message: cause.Error()}
+	report.Error = report.problemOf(cause)
 	if stop, isStopped := errors.AsType[*step.Stop](cause); isStopped && stop.Cancelled {
 		report.Status = Cancelled
 	}

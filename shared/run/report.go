@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/bqsluice/sluice/shared/config"
@@ -37,6 +38,8 @@ type Report struct {
 	Rows     Counts `json:"rows"`
 	// Files are the first hundred inputs that it loaded or, if it loaded none, that it was given.
 	Files []string `json:"files"`
+	// Checks counts, by name, the rows that failed each of the pipeline's.
+	Checks map[string]int64 `json:"checks,omitempty"`
 	// Notes say what was decided about the input.
 	Notes []string `json:"notes"`
 	// Committed says that the write took effect, even if a later step failed.
@@ -50,6 +53,8 @@ type Report struct {
 	StartedAt   time.Time `json:"started_at"`
 	FinishedAt  time.Time `json:"finished_at,omitzero"`
 	Error       *Problem  `json:"error,omitempty"`
+	// RanPreSQL says that pre_sql ran, wholly or in part. What it did stands, however the run ended.
+	RanPreSQL bool `json:"ran_pre_sql,omitempty"`
 	// RetryOf is the run that this one tries again.
 	RetryOf string `json:"retry_of,omitempty"`
 	// RetriedBy is the latest try of a run that did not succeed, and RetryStatus is its. Neither is stored.
@@ -138,6 +143,25 @@ func (r *Report) addRound(last pipe.Round) {
 	r.Rejects = last.Seal.Rejects
 	r.Jobs = last.Usage.Jobs
 	r.BytesBilled = last.Usage.BytesBilled
+}
+
+func (r *Report) countChecks(checks config.Checks, seal pipe.Seal) {
+	if len(checks) > 0 {
+		r.Checks = map[string]int64{}
+	}
+	for _, check := range checks {
+		r.Checks[check.Name] = seal.Checks[check.Name]
+	}
+}
+
+// problemOf words a failure so that it does not deny what pre_sql has done.
+func (r *Report) problemOf(cause error) *Problem {
+	message := cause.Error()
+	if r.RanPreSQL && !r.Committed {
+		message = strings.ReplaceAll(message, "nothing was written", "no row was delivered")
+		message += " (pre_sql had run, and what it did stands)"
+	}
+	return &Problem{Message: message}
 }
 
 func (r *Report) addOutcome(outcome sink.Outcome) {

@@ -10,6 +10,7 @@ import (
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/durable/step"
 	"github.com/bqsluice/sluice/shared/pipe"
+	"github.com/bqsluice/sluice/shared/sink"
 )
 
 // inlineBytes is the size up to which the finalizer reads a lone shard itself, since a task would take longer.
@@ -42,7 +43,7 @@ type rounds struct {
 func (r rounds) settle(ctx context.Context) (pipe.Round, error) {
 	var earlier []pipe.Round
 	current, err := step.Note(ctx, r.steps, roundStep(1), func() (pipe.Round, error) { return r.first(ctx) })
-	for err == nil && current.Seal == nil {
+	for err == nil && (current.Seal == nil || current.Seal.Unruled) {
 		earlier = append(earlier, current)
 		next := func() (pipe.Round, error) { return r.next(ctx, earlier) }
 		current, err = step.Note(ctx, r.steps, roundStep(current.Number+1), next)
@@ -59,7 +60,7 @@ func (r rounds) first(ctx context.Context) (pipe.Round, error) {
 }
 
 func (r rounds) next(ctx context.Context, earlier []pipe.Round) (pipe.Round, error) {
-	hearing := pipe.Hearing{Work: r.work, Rounds: earlier}
+	hearing := pipe.Hearing{Work: r.work, Rounds: earlier, CanRule: true}
 	err := r.hear(ctx, &hearing)
 	if err != nil {
 		return pipe.Round{}, err
@@ -71,7 +72,7 @@ func (r rounds) next(ctx context.Context, earlier []pipe.Round) (pipe.Round, err
 		return r.next(ctx, earlier)
 	}
 	// Only one file of rejected rows can be stored, so it must be that of the rounds that stand.
-	if err == nil && len(verdict.Rejects.Files) > 0 {
+	if err == nil && !verdict.Rejects.IsEmpty() {
 		err = r.Journal.Flush(ctx)
 	}
 	if err != nil {
@@ -84,6 +85,13 @@ func (r rounds) next(ctx context.Context, earlier []pipe.Round) (pipe.Round, err
 func (r rounds) hear(ctx context.Context, hearing *pipe.Hearing) (err error) {
 	current := hearing.Rounds[len(hearing.Rounds)-1]
 	read := func(ctx context.Context) error { return r.awaitShards(ctx, current) }
+	if current.Seal != nil {
+		read = func(ctx context.Context) error {
+			ruling, err := r.parts.Sink.(sink.Ruler).Rule(ctx, r.steps, *current.Seal.Manifest)
+			hearing.Ruling = &ruling
+			return err
+		}
+	}
 	gather := func(ctx context.Context) (err error) {
 		hearing.Markers, err = r.markers(ctx, current)
 		return err

@@ -3,13 +3,13 @@ package run
 import (
 	"context"
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/run/build"
 	"github.com/bqsluice/sluice/shared/run/order"
+	"github.com/bqsluice/sluice/shared/sql/sqltext"
 )
 
 const (
@@ -46,7 +46,7 @@ func RouteOf(o order.Order, parts build.Parts) Route {
 	if traits.Turn == "" {
 		return RouteWithoutTurns(o.Pipeline)
 	}
-	isPlain := p.PreSQL == "" && p.PostSQL == "" && !p.FindsOwnInput() && !readsOwnTable(o)
+	isPlain := p.PreSQL == "" && p.PostSQL == "" && !p.FindsOwnInput() && !readsOwnTable(o) && o.Only == nil
 	return Route{
 		inbox:   ledger.Key(traits.Turn),
 		Shares:  traits.Shares && isPlain,
@@ -68,16 +68,14 @@ func (r Route) Inbox(bytes int64) string {
 // readsOwnTable reports whether the rows of one file may depend on those of the files before it.
 func readsOwnTable(o order.Order) bool {
 	p := o.Filled
-	texts := []string{p.To.DeleteWhen}
-	for _, addition := range p.Columns.Add {
-		texts = append(texts, addition.SQL)
+	var texts []string
+	for _, snippet := range p.Snippets() {
+		texts = append(texts, snippet.SQL)
 	}
 	for _, used := range o.Lookups {
 		texts = append(texts, used.Lookup.Table, used.Lookup.SQL, used.Lookup.Filter)
 	}
-	name := p.To.Table[strings.LastIndex(p.To.Table, ".")+1:]
-	word, err := regexp.Compile(`(?i)(^|\W)` + regexp.QuoteMeta(name) + `($|\W)`)
-	return err != nil || word.MatchString(strings.Join(texts, " "))
+	return sqltext.Mentions(strings.Join(texts, " "), p.To.Table[strings.LastIndex(p.To.Table, ".")+1:])
 }
 
 // ShapesRun gives the test of whether a parameter does more than fill a column, so that files which differ in it

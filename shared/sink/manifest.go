@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/schema"
 	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/source"
@@ -21,6 +22,11 @@ type Manifest struct {
 	Files []File `json:"files,omitempty"`
 	// Rejected counts the bad rows that were set aside.
 	Rejected int64 `json:"rejected,omitempty"`
+	// Retrial counts the earlier manifests of the run that were ruled on.
+	Retrial int `json:"retrial,omitempty"`
+	// Excluded counts the staged rows that are not to be written, which the table of Verdicts names.
+	Excluded int64       `json:"excluded,omitempty"`
+	Verdicts *table.Name `json:"verdicts,omitempty"`
 }
 
 // File is one of a run's files.
@@ -28,10 +34,14 @@ type File struct {
 	source.File
 	// Part is the number of its first part.
 	Part int `json:"part"`
+	// IsFresh and Corrects are as in source.Prior.
+	IsFresh  bool `json:"is_fresh,omitempty"`
+	Corrects bool `json:"corrects,omitempty"`
 }
 
-// Rows counts the staged rows.
-func (m Manifest) Rows() (count int64) {
+// Rows counts the staged rows that are to be written.
+func (m Manifest) Rows() int64 {
+	count := -m.Excluded
 	for _, staged := range m.Staged {
 		count += staged.Rows
 	}
@@ -79,6 +89,10 @@ type Staging struct {
 	Omissible []string `json:"omissible,omitempty"`
 	// ByFile says that the commit must know which file each row is from.
 	ByFile bool `json:"by_file,omitempty"`
+	// Ruled says that the sink must judge the staged rows before they are sealed.
+	Ruled bool `json:"ruled,omitempty"`
+	// Rescue is set if what does not fit the table goes into a column of its own.
+	Rescue *Rescue `json:"rescue,omitempty"`
 	// Only, if set, is where rows must belong.
 	Only *Partitions `json:"only,omitempty"`
 	// Stream, if set, is the table into which rows go through the Storage Write API.
@@ -98,6 +112,22 @@ func (s Staging) Serves(other Staging) bool {
 	a, _ := json.Marshal(s) // A Staging always encodes.
 	b, _ := json.Marshal(other)
 	return slices.Equal(a, b)
+}
+
+// Rescue says which of the rows' columns do not wholly fit their table.
+type Rescue struct {
+	// Unknown names those that the table lacks.
+	Unknown []string `json:"unknown,omitempty"`
+	// Misfits are read in a wider type than the table's.
+	Misfits []Misfit     `json:"misfits,omitempty"`
+	Locale  infer.Locale `json:"locale,omitzero"`
+}
+
+// Misfit is one of a table's columns, and how a reader would have taken text for its type.
+type Misfit struct {
+	Column    schema.Field   `json:"column"`
+	Spelling  infer.Spelling `json:"spelling,omitzero"`
+	KeepCodes bool           `json:"keep_codes,omitempty"`
 }
 
 // Partitions are some of a table's partitions, and the column that says which a row belongs in.
@@ -127,6 +157,8 @@ type Change struct {
 
 	Keys    []string `json:"keys,omitempty"`
 	OrderBy []string `json:"order_by,omitempty"`
+	// Followed says that Sluice made the table, and so remembers every file that it has.
+	Followed bool `json:"followed,omitempty"`
 	// AsOf names the column that dates each row, if one does.
 	AsOf       string   `json:"as_of,omitempty"`
 	InsertOnly []string `json:"insert_only,omitempty"`

@@ -90,6 +90,8 @@ type Incoming struct {
 	Ask func(stage.Wanted) (Answer, error)
 	// Files has an entry for each file or snapshot that they come from.
 	Files []source.File
+	// Text says that the rows come with their text.
+	Text bool
 	// Sparse says that a row may leave out some of the columns.
 	Sparse bool
 	// Source has the columns of rows that come from BigQuery.
@@ -102,6 +104,8 @@ type Incoming struct {
 type Answer struct {
 	*stage.Program
 	Memory infer.Memory
+	// Reading is how the files' columns are read.
+	Reading infer.Reading
 }
 
 // Writer takes one attempt at a shard's rows. Cancelling its context abandons it.

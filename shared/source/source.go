@@ -49,6 +49,8 @@ type Prior struct {
 	Run string
 	// Newer says that it was of a later version. Differs says that it was of another, which this one would double.
 	Newer, Differs bool
+	// With no Run, IsFresh says that no version of the file is remembered, and Corrects that it is to replace one.
+	IsFresh, Corrects bool
 }
 
 // Note says why a file is passed over.

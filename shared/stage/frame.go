@@ -42,6 +42,14 @@ func newFrame(ctx context.Context, part *Part, batch rows.Batch) *Frame {
 	}
 }
 
+// Raw gives a row as its file spells it, or nothing if the file is not text.
+func (f *Frame) Raw(row int) string {
+	if f.raw == nil {
+		return ""
+	}
+	return f.raw(row)
+}
+
 // Describe says where a row is, and what is wrong with it.
 func (f *Frame) Describe(row int, column, reason string) *rows.Bad {
 	bad := &rows.Bad{File: cmp.Or(f.Part.Name, f.Part.File.Name()), Line: f.Line(row), Column: column, Reason: reason}

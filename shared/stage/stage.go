@@ -69,6 +69,8 @@ type Wanted struct {
 	Columns []infer.Target
 	// Closed says that the destination takes no others.
 	Closed bool
+	// RestAsText asks for the other columns as they are spelled.
+	RestAsText bool
 	// SQL may name further columns that the destination needs.
 	SQL string
 	// Keys are the columns that tell rows apart.

@@ -59,7 +59,7 @@ var lackingFeatures = []struct {
 	{regexp.MustCompile(`^Unrecognized name: @@(script|reservation)`), "this system variable"},
 }
 
-var position = regexp.MustCompile(` \[at (\d+:\d+)\]`)
+var position = regexp.MustCompile(` \[at (\d+):(\d+)\]`)
 
 // reword gives an error of the analyzer's as BigQuery does.
 func reword(err error) error {
@@ -68,7 +68,7 @@ func reword(err error) error {
 			return failure.Unsupported("%s", lacking.pattern.ReplaceAllString(found, lacking.feature))
 		}
 	}
-	return failure.InvalidQuery.New("%s", position.ReplaceAllString(err.Error(), " at [$1]"))
+	return failure.InvalidQuery.New("%s", position.ReplaceAllString(err.Error(), " at [$1:$2]"))
 }
 
 // lackingSyntax names, by the parser's kinds of node, what BigQuery has and the stand-in does not.

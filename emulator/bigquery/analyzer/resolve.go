@@ -2,14 +2,17 @@ package analyzer
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bqsluice/sluice/emulator/bigquery/catalog"
 	"github.com/bqsluice/sluice/emulator/bigquery/failure"
 	"github.com/bqsluice/sluice/shared/data/schema"
+	"github.com/bqsluice/sluice/shared/sql/sqltext"
 	gsql "github.com/goccy/go-googlesql"
 )
 
@@ -49,7 +52,7 @@ func (s *Scope) Resolve(node *Node) (_ *Statement, err error) {
 			failure.Check(r.missing[strings.ToLower(strings.ReplaceAll(name[1], "`", ""))])
 		}
 		if !r.learn(err) {
-			return nil, reword(err)
+			return nil, reword(r.inScript(node, err))
 		}
 	}
 }
@@ -96,6 +99,18 @@ func (r *resolver) analyze(node *Node) error {
 		r.Tree = must(output.ResolvedStatement())
 	}
 	return err
+}
+
+// inScript has an error point into the script, and not into the text that the analyzer saw.
+func (r *resolver) inScript(node *Node, err error) error {
+	at := position.FindStringSubmatch(err.Error())
+	if at == nil {
+		return err
+	}
+	line, _ := strconv.Atoi(at[1])
+	column, _ := strconv.Atoi(at[2])
+	own := sqltext.PositionOf(node.source, node.unspelled(r.replacements, sqltext.OffsetOf(r.text, line, column)))
+	return errors.New(strings.Replace(err.Error(), at[0], " [at "+own[1:], 1))
 }
 
 // unfoldDates works around a fault of the analyzer, which turns any constant DATE that it converts

@@ -142,11 +142,32 @@ func namesTable(parent, path *Node) bool {
 func (n *Node) respelled(replacements map[*Node]string) string {
 	line, column := n.Position()
 	text, from := strings.Repeat("\n", line-1)+strings.Repeat(" ", column-1), n.start
-	replaced := slices.SortedFunc(maps.Keys(replacements), func(a, b *Node) int { return cmp.Or(a.start-b.start, a.end-b.end) })
-	for _, node := range replaced {
+	for _, node := range inOrder(replacements) {
 		if node.start >= from {
 			text, from = text+n.source[from:node.start]+replacements[node], node.end
 		}
 	}
 	return text + n.source[from:n.end]
+}
+
+func inOrder(replacements map[*Node]string) []*Node {
+	byPlace := func(a, b *Node) int { return cmp.Or(a.start-b.start, a.end-b.end) }
+	return slices.SortedFunc(maps.Keys(replacements), byPlace)
+}
+
+// unspelled gives where a byte of the respelled text is in the script.
+func (n *Node) unspelled(replacements map[*Node]string, offset int) int {
+	line, column := n.Position()
+	offset, from := offset-(line-1)-(column-1), n.start
+	for _, node := range inOrder(replacements) {
+		if node.start < from {
+			continue
+		}
+		kept := node.start - from
+		if offset < kept+len(replacements[node]) {
+			return from + min(offset, kept)
+		}
+		offset, from = offset-kept-len(replacements[node]), node.end
+	}
+	return from + offset
 }

@@ -19,8 +19,13 @@ import (
 // Text becomes any type by the rules of text files. A value that does not fit becomes NULL and is
 // passed to misfit, in row order. With cast, it rounds as BigQuery's CAST does.
 func Column(values arrow.Array, from, to schema.Field, cast bool, misfit func(row int, reason string)) arrow.Array {
-	plan := planFor(to, cast)
-	converted := newConverter(from, &plan, scalar.Rules{}).convert(values)
+	return ColumnBy(values, from, to, scalar.Rules{Cast: cast}, misfit)
+}
+
+// ColumnBy is Column with rules of the caller's own.
+func ColumnBy(values arrow.Array, from, to schema.Field, rules scalar.Rules, misfit func(int, string)) arrow.Array {
+	plan := planFor(to, rules.Cast)
+	converted := newConverter(from, &plan, rules).convert(values)
 	for _, m := range converted.Misfits {
 		if m.Member != "" {
 			m.Reason = strings.TrimPrefix(m.Member, ".") + ": " + m.Reason

@@ -137,3 +137,6 @@ func Fits(from, to Field) bool {
 	}
 	return sameFamily(from.Type, to.Type)
 }
+
+// HasText reports whether a field is a scalar whose values a STRING can hold.
+func (f Field) HasText() bool { return !f.Repeated && f.Type != Struct && f.Type != Bytes }

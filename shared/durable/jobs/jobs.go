@@ -36,10 +36,12 @@ const (
 type Error struct {
 	Step string
 	bq.Result
+	// Blame, if set, names the setting whose SQL is at fault, and gives the position in that.
+	Blame string
 }
 
 func (e *Error) Error() string {
-	message := e.Step + ": " + e.Message
+	message := cmp.Or(e.Blame, e.Step+": "+e.Message)
 	switch {
 	case e.Reason == "bytesBilledLimitExceeded":
 		message += " (raise max_bytes_billed, or read less)"
@@ -87,7 +89,7 @@ func (r Runner) Run(ctx context.Context, name string, effect Effect, job bq.Job)
 		}
 		worthRetrying := result.Passing() || awaitsRights || slices.Contains(policy.On, result.Reason)
 		if !worthRetrying || result.Applied || failures >= cmp.Or(policy.Attempts, defaultAttempts) {
-			return result, r.giveUp(ctx, name, result)
+			return result, r.giveUp(ctx, name, job, result)
 		}
 		interval := cmp.Or(policy.Interval, defaultInterval)
 		pause := min(interval<<min(number-1, 10), max(interval, maxInterval))
@@ -100,12 +102,18 @@ func (r Runner) Run(ctx context.Context, name string, effect Effect, job bq.Job)
 }
 
 // giveUp blames a job's failure on the run's own stop, if that is what ended it.
-func (r Runner) giveUp(ctx context.Context, name string, result bq.Result) error {
+func (r Runner) giveUp(ctx context.Context, name string, job bq.Job, result bq.Result) error {
 	runWasStopped := r.Steps.Journal.Has(step.StopSignal) && r.Steps.MayStop()
 	if runWasStopped && result.Reason == "stopped" && !result.Applied {
 		return r.Steps.Halted(ctx)
 	}
-	return failure.New("%w", &Error{Step: name, Result: result})
+	refusal := &Error{Step: name, Result: result}
+	if job.Query != nil {
+		if key, message := r.Steps.Pipeline.Snippets().Blame(result.Message, job.Query.SQL); key != "" {
+			refusal.Blame = key + ": " + message
+		}
+	}
+	return failure.New("%w", refusal)
 }
 
 // Fetch runs a query that only reads, and gives its few rows.

@@ -63,6 +63,11 @@ func (c *Client) datasetsOf(q Query, near *table.Name) (names []table.Name) {
 	return names
 }
 
+// LocationOf gives where the dataset of a name is, or nothing if there is none.
+func (c *Client) LocationOf(ctx context.Context, name table.Name) (string, error) {
+	return c.firstLocation(ctx, []table.Name{name})
+}
+
 // firstLocation gives that of the first of these tables' datasets that can be seen, or "".
 func (c *Client) firstLocation(ctx context.Context, names []table.Name) (string, error) {
 	for _, name := range names {

@@ -65,6 +65,7 @@ func (b Builder) Build(ctx context.Context, run string, o order.Order) (Parts, e
 	parts := &building{Builder: b, Order: o, p: p, head: columns.Head{Settings: p.Columns, Params: o.Values}}
 	parts.Pipe = pipe.Of(p)
 	parts.Pipe.Sharing = sharingOf(o)
+	parts.Pipe.Only = o.Only
 	parts.Pipe.Spool = b.Store
 	parts.Pipe.Work = b.WorkFolder(run)
 	parts.Pipe.Rejects = blob.Folder(cmp.Or(p.Errors.To, b.Root+"rejects/")) + run + ".jsonl"
@@ -195,20 +196,36 @@ func (b *building) folderSink() folder.Sink {
 }
 
 func (b *building) tableSink() bqtable.Sink {
+	to := b.p.To
+	if b.Only != nil {
+		to.Resent = "" // The rows join those of their file, which stay.
+	}
 	return bqtable.Sink{
 		Client:         b.Scripts,
 		Store:          b.Store,
 		Ledger:         b.Ledger,
 		Name:           b.table,
-		To:             b.p.To,
+		To:             to,
 		Additions:      b.p.Columns.Add,
-		Expect:         b.p.Expect,
+		Rules:          b.rules(),
 		Params:         b.Values,
 		StagingDataset: b.StagingDataset,
 		SourceID:       b.sourceID(),
 		Batch:          b.Batch,
+		FollowsPreSQL:  b.p.PreSQL != "" && !b.p.ReadsBigQuery(),
+		Supplements:    b.Only != nil,
 		Force:          b.Force,
 		SparesLoads:    b.SparesLoads,
+	}
+}
+
+func (b *building) rules() bqtable.Rules {
+	return bqtable.Rules{
+		Where:     b.p.Where,
+		Checks:    b.p.Checks,
+		Expect:    b.p.Expect,
+		KeepsBad:  b.p.Errors.Policy == config.PolicyReject,
+		HidesText: len(b.p.Columns.Mask) > 0,
 	}
 }
 
@@ -230,7 +247,7 @@ func (b *building) filesSource(reader files.Reader) files.Source {
 	if b.Marked {
 		from.Marked = &files.Marked{Trigger: b.p.Trigger, Captures: b.Params}
 	}
-	if b.Sink.Traits().Appends {
+	if b.Sink.Traits().Appends && b.Only == nil {
 		from.Memory = b.memory()
 	}
 	return from

@@ -60,7 +60,9 @@ func readPast(ctx context.Context, service *run.Service, asked Replay) (past, er
 	}
 	// A request that is repeated must not take its own runs for others.
 	isOwn := func(r *pastRun) bool { return strings.HasPrefix(r.Order.Identity, p.identity(r.report.ReplayOf)) }
-	p.runs = slices.DeleteFunc(p.runs, func(r *pastRun) bool { return isOwn(r) || r.isWithoutInput() })
+	// A run of rejected rows is part of an earlier one's input.
+	isNoInput := func(r *pastRun) bool { return isOwn(r) || r.isWithoutInput() || r.Order.Only != nil }
+	p.runs = slices.DeleteFunc(p.runs, isNoInput)
 	p.index()
 	return p, nil
 }

@@ -148,7 +148,11 @@ func (o *Order) fill(settings config.Pipeline, lookups []usedLookup) error {
 		}
 	}
 	settings.From.Folder = cmp.Or(o.Folder, settings.From.Folder)
+	settings.Labels = labelled(settings.Labels, o.Pipeline)
 	o.Filled = asWrite(settings)
+	if o.Only != nil {
+		o.Filled = asSupplement(o.Filled)
+	}
 	o.Lookups = map[string]config.Pipeline{}
 	for _, used := range lookups {
 		o.Lookups[used.name], err = filled(config.Pipeline{Connection: used.Connection, Lookup: used.Lookup}, values)
@@ -171,6 +175,23 @@ func asWrite(p config.Pipeline) config.Pipeline {
 	return p
 }
 
+// asSupplement has some rows add to what an earlier run wrote of the same files, and undo none of it.
+func asSupplement(p config.Pipeline) config.Pipeline {
+	p.PreSQL = ""
+	p.Archive = config.Archive{}
+	p.Expect = config.Expect{}
+	p.Errors.Limit = nil
+	to := &p.To
+	to.Action, to.Strategy, to.AllowEmpty = "", "", false
+	if to.Mode == config.ModeDeleteInsert {
+		to.Mode, to.Keys = config.ModeInsert, nil
+	}
+	if to.OnMismatch == config.MismatchRecreate {
+		to.OnMismatch = config.MismatchFail
+	}
+	return p
+}
+
 func (o Order) checkInput() error {
 	p := o.Filled
 	isGiven := len(o.Files) > 0 || o.Body != nil
@@ -180,6 +201,8 @@ func (o Order) checkInput() error {
 	switch {
 	case hasMessages && p.Trigger.Message != config.MessageData:
 		return failure.Invalid("pipeline %s takes a message as rows only with trigger.message: data", o.Pipeline)
+	case o.Only != nil && p.To.Table == "" && p.To.SQL == "":
+		return failure.Invalid("pipeline %s writes to no table, so it cannot add the rejected rows", o.Pipeline)
 	case isGiven && p.ReadsBigQuery():
 		return failure.Invalid("pipeline %s reads from BigQuery, so it takes no files or rows", o.Pipeline)
 	case isGiven && p.FollowsFolder():

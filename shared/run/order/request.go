@@ -10,6 +10,7 @@ import (
 	"github.com/bqsluice/sluice/shared/config/params"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/failure"
+	"github.com/bqsluice/sluice/shared/pipe"
 	"github.com/bqsluice/sluice/shared/source"
 	"github.com/bqsluice/sluice/shared/source/bigquery"
 )
@@ -64,6 +65,8 @@ type Request struct {
 	Unattended bool `json:"unattended,omitempty"`
 	// Refusal, if set, is why it makes no sense.
 	Refusal string `json:"refusal,omitempty"`
+	// Only, if set, narrows Files to the rows that an earlier run rejected.
+	Only *pipe.Only `json:"only,omitempty"`
 	// Resume, if set, is the report of a run that committed. Only what follows the commit is left to do.
 	Resume json.RawMessage `json:"resume,omitempty"`
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/config/params"
@@ -107,4 +109,18 @@ func (f *filling) query(q *config.Query) {
 func (f *filling) choice(choice *config.Choice) {
 	f.fill(f.values.Table, &choice.Glob, &choice.Match)
 	f.fill(f.values.Regexp, &choice.Regex)
+}
+
+// labelled adds the label that names the pipeline, in the letters that a label may have.
+func labelled(labels map[string]string, pipeline string) map[string]string {
+	const longest = 63
+	name := []rune(strings.ToLower(pipeline))
+	for i, char := range name {
+		if char != '-' && !unicode.In(char, unicode.Ll, unicode.Lo, unicode.N) {
+			name[i] = '_'
+		}
+	}
+	all := map[string]string{"sluice_pipeline": string(name[:min(len(name), longest)])}
+	maps.Copy(all, labels)
+	return all
 }

@@ -31,7 +31,7 @@ func alterTable(ctx context.Context, c *commit) error {
 			return err
 		}
 	}
-	if err := checkExact(ctx, c); err != nil {
+	if err := checkExact(ctx, c, "widen check "); err != nil {
 		return err
 	}
 	return widen(ctx, c)
@@ -59,13 +59,13 @@ func retype(ctx context.Context, c *commit, name string, of table.Info, columns 
 }
 
 // checkExact refuses to make a column FLOAT64 if that would round any of its values.
-func checkExact(ctx context.Context, c *commit) error {
+func checkExact(ctx context.Context, c *commit, stepPrefix string) error {
 	for _, column := range c.Widened {
 		if column.Type != schema.Float64 {
 			continue
 		}
 		question := sqlgen.Statement{SQL: sqlgen.CountInexact(*c.Before, column)}
-		answer, err := c.fetch(ctx, "widen check "+column.Name, question)
+		answer, err := c.fetch(ctx, stepPrefix+column.Name, question)
 		if err != nil {
 			return err
 		}

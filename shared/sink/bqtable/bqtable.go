@@ -18,9 +18,9 @@ import (
 	"github.com/bqsluice/sluice/shared/sink"
 	"github.com/bqsluice/sluice/shared/source"
 	"github.com/bqsluice/sluice/shared/sql/sqlgen"
-	"github.com/bqsluice/sluice/shared/sql/sqltext"
 	"github.com/bqsluice/sluice/shared/sql/table"
 	"github.com/bqsluice/sluice/shared/stage"
+	"github.com/bqsluice/sluice/shared/stage/rescue"
 )
 
 // Sink writes to to.table.
@@ -32,13 +32,17 @@ type Sink struct {
 	Name           table.Name
 	To             config.To
 	Additions      config.Additions
-	Expect         config.Expect
+	Rules          Rules
 	Params         params.Set
 	StagingDataset string
 	// SourceID names a file as sqlgen.SourceColumn does, for to.resent: replace.
 	SourceID func(source.File) string
 	// Batch says that each file must take effect as it would in a run of its own.
 	Batch bool
+	// FollowsPreSQL says that pre_sql runs between Prepare and Publish.
+	FollowsPreSQL bool
+	// Supplements says that the rows complete an earlier input, and so are never the whole truth.
+	Supplements bool
 	// Force takes a snapshot that is older than the table's.
 	Force bool
 	// SparesLoads says that the table is near its quota of load jobs, if it has one.
@@ -66,12 +70,11 @@ func (s Sink) Traits() sink.Traits {
 // shares reports whether one commit of many files leaves the rows that one for each would.
 func (s Sink) shares(op operation) bool {
 	to := s.To
-	judgesEachInput := to.Missing.Matters() || s.Expect != config.Expect{} || (op.truncates && to.AsOfColumn() != "")
+	judgesEachInput := to.Missing.Matters() || s.Rules.Expect.IsSet() || (op.truncates && to.AsOfColumn() != "")
 	remakesTable := op.replaces || op.onMismatch == config.MismatchRecreate
 	emptyFileCounts := to.AllowEmpty && op.fileReplaces == sqlgen.ByTable
 	keepsFirstToCome := op.isDated && len(to.InsertOnly) > 0
-	mayReadTable := sqltext.Names(s.expressions(), "SELECT")
-	return op.shares && !judgesEachInput && !remakesTable && !emptyFileCounts && !keepsFirstToCome && !mayReadTable
+	return op.shares && !judgesEachInput && !remakesTable && !emptyFileCounts && !keepsFirstToCome
 }
 
 // memory is which columns of a table Sluice chose the types of, and how its files were read.
@@ -119,6 +122,12 @@ func (s Sink) Fit(ctx context.Context, view sink.View, incoming sink.Incoming) (
 
 // Stages add the columns that only the commit's SQL reads.
 func (Sink) Stages(staging sink.Staging) (stages []stage.Stage) {
+	if staging.Rescue != nil {
+		stages = append(stages, rescue.Stage(*staging.Rescue))
+	}
+	if staging.Columns.Index(sqlgen.LineColumn) >= 0 {
+		stages = append(stages, places{raw: staging.Columns.Index(sqlgen.RawColumn) >= 0})
+	}
 	if len(staging.Omissible) > 0 {
 		stages = append(stages, absences{staging.Omissible})
 	}
@@ -148,13 +157,9 @@ func (s Sink) Publish(ctx context.Context, steps *step.Runner, m sink.Manifest) 
 	return c.outcome, err
 }
 
-// Clean drops the staging table that a run's journal names, if any.
+// Clean drops the staging tables that a run's journal names, if any.
 func (s Sink) Clean(ctx context.Context, journal *ledger.Journal) error {
-	var staged table.Info
-	if found, err := journal.Read(stageStep, &staged); !found {
-		return err
-	}
-	return s.Client.Drop(ctx, staged.Name)
+	return dropStages(ctx, s.Client, journal)
 }
 
 // Explain gives the changes to the schema, and the SQL. Partition filters depend on the rows, and are placeholders.

@@ -25,6 +25,8 @@ type commit struct {
 	// span and timeline are set once the input is dated.
 	span     span
 	timeline timeline
+	// earlier are the partitions that hold earlier versions of the files.
+	earlier []table.Partition
 }
 
 // isEmpty reports whether there is nothing to make a table of, as with an empty file.
@@ -40,9 +42,7 @@ func (c *commit) needsSQL() bool {
 		return false
 	}
 	changesRows := staging.Converted || staging.Ordered || len(c.computed()) > 0 || c.Ingestion != ""
-	// A table that names no row's file has none that a file could take back.
-	onlyAppends := c.op.onlyAppends || (c.op.retracts && !namesSources(c.Before))
-	return !onlyAppends || changesRows || c.asksMoments() || c.manifest.Rows() == 0 || !isLoadable(c.After.Schema)
+	return !c.op.onlyAppends || changesRows || c.asksMoments() || c.manifest.Rows() == 0 || !isLoadable(c.After.Schema)
 }
 
 // isLoadable reports whether a load of Parquet can name a table with these columns.
@@ -51,40 +51,18 @@ func isLoadable(columns schema.Schema) bool {
 	return !hasJSON && !columns.HasSpans()
 }
 
-// rows counts the staged rows that are to be written.
-func (c *commit) rows() int64 { return c.manifest.Rows() }
-
 func (c *commit) hasRows() bool { return c.Before != nil && (c.Before.Rows > 0 || c.Before.Streaming) }
 
 // isWhole reports whether what the input lacks is gone. A rejected row may have held any key.
-func (c *commit) isWhole() bool { return c.To.Missing.Matters() && c.manifest.Rejected == 0 }
-
-func (c *commit) prepare(ctx context.Context) (staged *table.Info, err error) {
-	// Where a new table's rows must be staged is not known until pre_sql has had the chance to make its dataset.
-	awaitsPreSQL := c.Before == nil && c.steps.Pipeline.PreSQL != ""
-	if c.isEmpty() || awaitsPreSQL {
-		return nil, nil
-	}
-	if c.needsSQL() {
-		if err := c.locate(ctx); err != nil {
-			return nil, err
-		}
-		staged, err = loadStage(ctx, c)
-	}
-	if err == nil {
-		err = c.date(ctx)
-	}
-	if err == nil {
-		err = checkShrink(ctx, c)
-	}
-	return staged, err
+func (c *commit) isWhole() bool {
+	return c.To.Missing.Matters() && c.manifest.Rejected == 0 && !c.Supplements
 }
 
 func (c *commit) publish(ctx context.Context) error {
 	if c.isEmpty() {
 		return nil
 	}
-	for _, next := range []func(context.Context) error{c.locate, c.date, c.alter, c.write, c.conclude} {
+	for _, next := range []func(context.Context) error{c.findEarlier, c.locate, c.date, c.alter, c.write, c.conclude} {
 		if err := next(ctx); err != nil {
 			return err
 		}

@@ -94,7 +94,7 @@ func (d *dml) probe(ctx context.Context) (err error) {
 	if d.write.PartitionIsKey() {
 		d.found.matched = d.found.input
 	}
-	if len(d.Keys) > 0 && d.found.keys < d.rows() && !d.op.keepsRepeats {
+	if len(d.Keys) > 0 && d.found.keys < d.manifest.Rows() && !d.op.keepsRepeats {
 		d.write.AllowForRepeats()
 	}
 	return err
@@ -179,7 +179,7 @@ func (d *dml) withoutNeedlessKeys() *dml {
 
 // account says what became of every staged row.
 func (d *dml) account() {
-	outcome, staged := &d.outcome, d.rows()
+	outcome, staged := &d.outcome, d.manifest.Rows()
 	if len(d.Keys) > 0 && !d.op.keepsRepeats {
 		outcome.Superseded = staged - d.found.keys
 	}
@@ -194,7 +194,7 @@ func (d *dml) account() {
 		used = d.op.count(d, outcome)
 	}
 	outcome.Ignored = max(staged-outcome.Superseded-used, 0)
-	if d.To.Missing.Matters() && !d.isWhole() && len(d.Keys) > 0 {
+	if d.To.Missing.Matters() && d.manifest.Rejected > 0 && len(d.Keys) > 0 {
 		outcome.Notes = []string{"to.missing was not applied, since a rejected row may hold any key"}
 	}
 	for _, partition := range d.found.overwritten {

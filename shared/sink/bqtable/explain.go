@@ -29,18 +29,28 @@ func explain(c *commit, now time.Time) sink.Explanation {
 	case c.needsSQL():
 		explanation.SQL = sqlgen.Transaction(d.statements())
 	}
+	if c.manifest.Staging.Ruled {
+		rules := c.rulesSQL(d.write, c.Change).Verdicts()
+		explanation.Text += "\n\nThe rules are checked but not run. They would judge the rows by:\n" + rules
+		explanation.Bytes += c.stagedBytes()
+	}
 	if explanation.SQL == "" {
 		explanation.Text += "\n\nThe commit is a load or a stream, with no SQL."
 		return explanation
 	}
-	for _, staged := range c.manifest.Staged {
-		explanation.Bytes += staged.Object.Size
-	}
+	explanation.Bytes += c.stagedBytes()
 	readsTable := c.Before != nil && !c.op.onlyAppends && !d.overwrites()
 	if readsTable {
 		explanation.Bytes += c.Before.Bytes
 	}
 	return explanation
+}
+
+func (c *commit) stagedBytes() (bytes int64) {
+	for _, staged := range c.manifest.Staged {
+		bytes += staged.Object.Size
+	}
+	return bytes
 }
 
 func describeChanges(c *commit) (changes []string) {

@@ -2,6 +2,7 @@ package bqtable
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -28,6 +29,7 @@ type fitting struct {
 	answer sink.Answer
 	// offered are the columns that the input would write: the answer's, then those that SQL computes.
 	offered schema.Schema
+	rescue  *sink.Rescue
 	change  sink.Change
 }
 
@@ -41,7 +43,11 @@ func (f *fitting) fit(ctx context.Context) (sink.Staging, error) {
 		}
 	}
 	f.learn()
-	return stagingOf(f)
+	staging, err := stagingOf(f)
+	if err != nil {
+		return staging, err
+	}
+	return staging, f.tryRules(ctx, staging)
 }
 
 func (f *fitting) settleColumns(ctx context.Context) error {
@@ -60,7 +66,7 @@ func (s Sink) expressions() string {
 	for _, computed := range s.computed() {
 		sql += "\n" + computed.Value
 	}
-	return sql
+	return strings.TrimSpace(sql + "\n" + s.Rules.sql())
 }
 
 // ask learns what the input offers, given targets for the table's columns. Declarations cover the others.
@@ -88,7 +94,11 @@ func (f *fitting) ask(ctx context.Context, targets []infer.Target, closed bool) 
 			want.Columns = append(want.Columns, infer.TargetOf(column))
 		}
 	}
-	f.answer, err = f.incoming.Ask(want)
+	if f.op.onMismatch == config.MismatchRescue {
+		err = f.askRescuing(ctx, want)
+	} else {
+		f.answer, err = f.incoming.Ask(want)
+	}
 	if err != nil {
 		return err
 	}
@@ -104,7 +114,7 @@ func (f *fitting) hasDeclaredType(name string) bool {
 
 // typeComputed has BigQuery check the pipeline's expressions, and gives the columns that they add.
 func (f *fitting) typeComputed(ctx context.Context) (columns schema.Schema, err error) {
-	if len(f.answer.Columns) == 0 || f.expressions() == "" {
+	if len(f.answer.Columns) == 0 || (len(f.computed()) == 0 && f.To.DeleteWhen == "") {
 		return nil, nil
 	}
 	if flag := f.To.Missing.Flag; flag != "" && f.answer.Columns.Named(flag) >= 0 {
@@ -116,10 +126,7 @@ func (f *fitting) typeComputed(ctx context.Context) (columns schema.Schema, err 
 		Computed:   f.computed(),
 		DeleteWhen: f.To.DeleteWhen,
 	}
-	estimate, err := f.Client.DryRun(ctx, *bq.QueryJob(write.Statement(write.Rows()), "").Query, "")
-	if failure.Final(err) {
-		return nil, failure.New("the SQL of columns.add or delete_when: %w", err)
-	}
+	estimate, err := f.dryRun(ctx, write.Statement(write.Rows()), "columns.add or delete_when")
 	for _, computed := range write.Computed {
 		column, found := estimate.Schema.Find(computed.Key)
 		if found && !f.answer.IsDropped(computed.Key) {
@@ -127,6 +134,20 @@ func (f *fitting) typeComputed(ctx context.Context) (columns schema.Schema, err 
 		}
 	}
 	return columns, err
+}
+
+// dryRun checks a statement that holds the SQL of some settings.
+func (f *fitting) dryRun(ctx context.Context, statement sqlgen.Statement, settings string) (bq.Estimate, error) {
+	estimate, err := f.Client.DryRun(ctx, bq.Query{Statement: statement}, "")
+	if !failure.Final(err) {
+		return estimate, err
+	}
+	own := config.Pipeline{Where: f.Rules.Where, Checks: f.Rules.Checks, Expect: f.Rules.Expect}
+	own.Columns.Add, own.To.DeleteWhen = f.Additions, f.To.DeleteWhen
+	if blamed := own.Blame(err, statement.SQL); !errors.Is(blamed, err) {
+		return estimate, blamed
+	}
+	return estimate, failure.New("the SQL of %s: %w", settings, err)
 }
 
 // newColumn is how a column that the table lacks is created.

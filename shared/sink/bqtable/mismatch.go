@@ -11,6 +11,7 @@ import (
 	"github.com/bqsluice/sluice/shared/data/schema"
 	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/sink"
+	"github.com/bqsluice/sluice/shared/stage/rescue"
 )
 
 // comparison fits an input to a table that keeps its rows, as on_mismatch says.
@@ -29,7 +30,7 @@ func (c comparison) settle(ctx context.Context) error {
 		return failure.New("column %s of %s is %s, which Sluice writes only by SQL: rename the input's column, "+
 			"and CAST it in columns.add", span.Name, c.Name, span.TypeName())
 	}
-	c.change = sink.Change{Before: before, After: *before}
+	c.change = sink.Change{Before: before, After: *before, Followed: c.view.Feed.Whole}
 	c.change.After.Schema = slices.Clone(before.Schema)
 	c.change.After.Cluster = nil
 	var mismatches []string
@@ -55,7 +56,7 @@ func (c comparison) resolve(ctx context.Context, mismatches []string) error {
 	switch {
 	case !c.recreates():
 		return failure.New("the input does not match %s: %s. "+
-			"Change the table or the input, or set on_mismatch to skip, alter or recreate",
+			"Change the table or the input, or set on_mismatch to skip, alter, recreate or rescue",
 			c.Name, strings.Join(mismatches[:min(len(mismatches), shown)], "; "))
 	case c.incoming.Incremental:
 		return failure.New("the input no longer matches %s, and on_mismatch: recreate would leave it with only "+
@@ -144,7 +145,7 @@ func (c comparison) placeNew(offered schema.Field) (mismatch string) {
 	case c.ingestionColumn() != "" && schema.SameName(offered.Name, c.ingestionColumn()):
 	case c.op.isScript:
 		c.addWritten(offered)
-	case c.alters() || offered.Name == c.op.addedColumn || slices.Contains(c.To.Bookkeeping, offered.Name):
+	case c.alters() || c.isSluices(offered.Name):
 		column := c.newColumn(offered)
 		column.Required = false
 		c.addWritten(column)
@@ -152,6 +153,12 @@ func (c comparison) placeNew(offered schema.Field) (mismatch string) {
 		return "the table has no column " + offered.Name
 	}
 	return ""
+}
+
+// isSluices reports whether a column is one that the table gains, whatever on_mismatch says.
+func (c comparison) isSluices(name string) bool {
+	isRescued := c.rescue != nil && name == rescue.Column
+	return name == c.op.addedColumn || isRescued || slices.Contains(c.To.Bookkeeping, name)
 }
 
 // growth gives the type that holds a column's values and the offered ones, and whether it is a new one.

@@ -15,10 +15,10 @@ const (
 )
 
 // checkShrink refuses a commit that would remove more of the table than expect.max_shrink allows.
-func checkShrink(ctx context.Context, c *commit) error {
-	limit := c.Expect.MaxShrink
+func (c *commit) checkShrink(ctx context.Context) error {
+	limit := c.Rules.Expect.MaxShrink
 	isDefault := limit == nil
-	if !c.hasRows() || (isDefault && !c.To.Missing.Matters()) {
+	if !c.hasRows() || (c.op.onlyAppends && !c.overwrites()) || (isDefault && !c.To.Missing.Matters()) {
 		return nil
 	}
 	if isDefault && c.Before.Rows < guardedRows && !c.Before.Streaming {
@@ -76,4 +76,4 @@ func lossOf(d *dml) string {
 }
 
 // net is the SQL for a count of rows that go, less the input's, which take their place.
-func (d *dml) net(removed string) string { return fmt.Sprintf("%s - %d", removed, d.rows()) }
+func (d *dml) net(removed string) string { return fmt.Sprintf("%s - %d", removed, d.manifest.Rows()) }

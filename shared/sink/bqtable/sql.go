@@ -16,6 +16,7 @@ func (c *commit) sql() sqlgen.Write {
 		Target:     staging.Change.After,
 		Staged:     stagedColumns(staging),
 		Stored:     sqlgen.Stageable(storedColumns(staging)),
+		Verdicts:   c.manifest.Verdicts,
 		Oriented:   staging.Oriented,
 		Written:    c.Written,
 		Ingestion:  c.Ingestion,

@@ -3,10 +3,13 @@ package bqtable
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/bqsluice/sluice/shared/durable/jobs"
+	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/durable/step"
+	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/gcp/bq"
 	"github.com/bqsluice/sluice/shared/sql/sqlgen"
 	"github.com/bqsluice/sluice/shared/sql/sqltext"
@@ -21,17 +24,18 @@ const (
 
 // loadStage puts the rows in a staging table, and gives it. A script that does not read them gets none.
 func loadStage(ctx context.Context, c *commit) (*table.Info, error) {
-	if c.op.isScript && !sqltext.Names(c.To.SQL, sqltext.InputTable) {
+	if c.op.isScript && !sqltext.Names(c.To.SQL, sqltext.InputTable) && !c.manifest.Staging.Ruled {
 		return nil, nil
 	}
-	staged, err := step.Do(ctx, c.steps, stageStep, func() (table.Info, error) { return placeStage(ctx, c) })
+	place := func() (table.Info, error) { return placeStage(ctx, c) }
+	staged, err := step.Do(ctx, c.steps, c.stepName(stageStep), place)
 	if err != nil {
 		return nil, err
 	}
-	err = step.Once(ctx, c.steps, "stage created", func() error { return c.Client.Create(ctx, staged) })
-	if err == nil && c.manifest.Rows() > 0 {
+	err = step.Once(ctx, c.steps, c.stepName("stage created"), func() error { return c.Client.Create(ctx, staged) })
+	if err == nil && len(c.uris()) > 0 {
 		load := &bq.Load{URIs: c.uris(), Into: staged, Disposition: bq.Append}
-		_, err = c.jobs.Run(ctx, "load stage", jobs.Harmless, bq.Job{Location: staged.Location, Load: load})
+		_, err = c.jobs.Run(ctx, c.stepName("load stage"), jobs.Harmless, bq.Job{Location: staged.Location, Load: load})
 	}
 	return &staged, err
 }
@@ -40,11 +44,43 @@ func loadStage(ctx context.Context, c *commit) (*table.Info, error) {
 func (c *commit) stagedSQL(ctx context.Context) (sqlgen.Write, error) {
 	write := c.sql()
 	staged, err := loadStage(ctx, c)
-	if staged != nil {
-		write.Stage = &staged.Name
-		c.After.Location = staged.Location
+	if staged == nil {
+		return write, err
 	}
+	if location := c.After.Location; location != "" && !strings.EqualFold(location, staged.Location) {
+		return write, failure.New("the rules judged the rows in %s, and then the dataset of %s was made in %s: "+
+			"run this again, now that it is there", staged.Location, c.Name, location)
+	}
+	write.Stage = &staged.Name
+	c.After.Location = staged.Location
 	return write, err
+}
+
+// stepName keeps apart the steps for a manifest from those for an earlier one, which had other files.
+func (c *commit) stepName(name string) string { return retrialStep(name, c.manifest.Retrial) }
+
+func retrialStep(name string, retrial int) string {
+	if retrial == 0 {
+		return name
+	}
+	return name + " " + strconv.Itoa(retrial+1)
+}
+
+// dropStages drops the tables that a run's journal names.
+func dropStages(ctx context.Context, client *bq.Client, journal *ledger.Journal) error {
+	for retrial := 0; journal.Has(retrialStep(stageStep, retrial)); retrial++ {
+		for _, name := range []string{stageStep, verdictsStep} {
+			var made table.Info
+			found, err := journal.Read(retrialStep(name, retrial), &made)
+			if found && err == nil {
+				err = client.Drop(ctx, made.Name)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // placeStage describes the staging table. It must be where the commit's SQL will run.
@@ -60,6 +96,7 @@ func placeStage(ctx context.Context, c *commit) (staged table.Info, err error) {
 	}
 	journal := c.steps.Journal
 	name := "run_" + journal.Run + "_" + strconv.FormatInt(journal.Entries[0].At.UnixMilli(), 36)
+	name = strings.ReplaceAll(c.stepName(name), " ", "_")
 	staged.Name, err = c.Client.StagingName(ctx, c.StagingDataset, staged.Location, name)
 	if err == nil && staged.Location == "" {
 		staged.Location, err = c.Client.EnsureDataset(ctx, staged.Name, "")

@@ -44,11 +44,13 @@ func stagingOf(f *fitting) (_ sink.Staging, err error) {
 		staging.Dated = change.AsOf
 	}
 	addOmissible(f, &staging)
+	judgesRows := addRuled(f, &staging)
+	staging.Rescue = f.rescue
 	// A default is for the rows whose file lacks the column, so SQL must know which file a row is from.
 	needsFile := hasDefaults && len(f.incoming.Files) > 1
 	keepsApart := keepsFilesApart(f)
-	staging.ByFile = keepsApart || f.op.retracts
-	staging.Ordered = len(change.Keys) > 0 || len(staging.Columns) == 0 || needsFile || keepsApart
+	staging.ByFile = keepsApart || f.op.retracts || (f.Batch && len(f.Rules.Expect.Unique) > 0)
+	staging.Ordered = len(change.Keys) > 0 || len(staging.Columns) == 0 || needsFile || keepsApart || judgesRows
 	chooseRoute(f, &staging)
 	staging.Only, err = onlyPartitions(f, staging.Columns)
 	return staging, err
@@ -94,7 +96,8 @@ func chooseRoute(f *fitting, staging *sink.Staging) {
 			staging.Oriented = append(staging.Oriented, column.Name)
 		}
 	}
-	needsJob := staging.Converted || staging.Ordered || len(f.computed()) > 0 || f.change.AltersSchema()
+	needsJob := staging.Converted || staging.Ordered || staging.Ruled ||
+		len(f.computed()) > 0 || f.change.AltersSchema()
 	if f.op.streams && !needsJob && !f.view.Unstreamed {
 		staging.Stream = &table.Info{Name: f.change.Before.Name, Created: f.change.Before.Created}
 	}

@@ -117,7 +117,7 @@ func (c *commit) date(ctx context.Context) (err error) {
 		return known, err
 	})
 	if err == nil && !c.op.isDated && !c.Force && c.span.first < c.timeline.Latest {
-		const note = "the input is as of %s, and the table already as of %s; --force would load it all the same"
+		const note = "the input is as of %s, and the table already as of %s"
 		return &sink.Outdated{Note: fmt.Sprintf(note, c.span.first, c.timeline.Latest)}
 	}
 	return err

@@ -111,7 +111,7 @@ func (s Source) Estimate(ctx context.Context, planning source.Planning) (source.
 		sql := query.statement(relation, query.Columns)
 		estimate, err := s.Client.DryRun(ctx, *query.Job(relation, sql).Query, "")
 		if err != nil {
-			return whole, err
+			return whole, query.Steps.Pipeline.Blame(err, sql)
 		}
 		columns := estimate.Schema.SpansAsText()
 		in := source.Input{Session: &table.Session{Schema: columns}}

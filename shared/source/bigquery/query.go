@@ -110,7 +110,7 @@ func (q Query) Schema(ctx context.Context, r Relation) (schema.Schema, error) {
 		return r.Table.Schema, nil
 	}
 	estimate, err := q.Client.DryRun(ctx, *q.Job(r, r.Query).Query, "")
-	return estimate.Schema, err
+	return estimate.Schema, q.Steps.Pipeline.Blame(err, r.Query)
 }
 
 // statement is the SQL that reads some columns of a relation, or all if none are named.

@@ -42,10 +42,10 @@ func (a Archive) Move(ctx context.Context, files []source.File, failed bool) err
 	})
 }
 
-// Find points the files that a failed run moved at their places in the archive.
+// Find points the files that a run moved at their places in the archive.
 func (a Archive) Find(ctx context.Context, files []source.File) error {
 	return blob.Each(ctx, files, func(ctx context.Context, i int, file source.File) error {
-		there, err := a.findIn(ctx, file, a.places(file, true))
+		there, err := a.findIn(ctx, file, slices.Concat(a.places(file, true), a.places(file, false)))
 		files[i].Moved = cmp.Or(there, file.Moved)
 		return err
 	})

@@ -126,6 +126,7 @@ func (m *Memory) recall(ctx context.Context, look source.TableLook, files []sour
 		priors[i], isKnown = m.priorOf(file, known, into)
 		if !isKnown {
 			priors[i].Run, err = m.releasedLoad(ctx, released, into, file)
+			priors[i].IsFresh = priors[i].Run == ""
 		}
 		return err
 	})
@@ -148,7 +149,7 @@ func (m *Memory) priorOf(file source.File, known loads, into *table.Info) (sourc
 	case m.Resent == config.ResentReplace && isOlder:
 		return source.Prior{Run: latest.Run, Newer: true}, true
 	case m.Resent == config.ResentReplace:
-		return source.Prior{}, true
+		return source.Prior{Corrects: true}, true
 	case repeated >= 0:
 		return source.Prior{Run: earlier[repeated].Run}, true
 	case m.Resent == config.ResentAppend:

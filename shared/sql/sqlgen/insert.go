@@ -103,6 +103,17 @@ func (w Write) FromSources(ids []string) string {
 	return fmt.Sprintf("%s IN UNNEST(%s)", tableColumn(SourceColumn), bound)
 }
 
+// Holding lists the files among some whose rows the table has, each with every partition that has any. Rows from
+// no file are listed too.
+func (w Write) Holding(ids []string) string {
+	partition := "0"
+	if w.Target.Partitioning != nil {
+		partition = w.tablePartition()
+	}
+	return fmt.Sprintf("SELECT DISTINCT %s, IF(%s, 0, %s) FROM %s AS T WHERE %s", tableColumn(SourceColumn),
+		FromNoSource(), partition, Table(w.Target.Name), And(w.anywhere(), Or(FromNoSource(), w.FromSources(ids))))
+}
+
 // FromNoSource is true of the table's rows that came from no file.
 func FromNoSource() string { return tableColumn(SourceColumn) + " IS NULL" }
 

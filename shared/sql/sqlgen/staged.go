@@ -75,6 +75,9 @@ func (w Write) Input() string {
 	if w.Stage != nil && len(w.Staged) > 0 {
 		from = " FROM " + Table(*w.Stage) + " AS _staged"
 	}
+	if w.Verdicts != nil {
+		from += " WHERE " + allowed(*w.Verdicts)
+	}
 	for i, f := range w.Staged {
 		value := null(f)
 		if w.Stage != nil {

@@ -33,6 +33,8 @@ type Write struct {
 	Unaltered *table.Info
 	// Stage holds the rows. With none they are an empty set of the same types, which a dry run can check.
 	Stage *table.Name
+	// Verdicts, if set, is the table that says which of them are not to be written.
+	Verdicts *table.Name
 	// Staged are the input's columns, and Stored the same as the stage has them.
 	Staged, Stored schema.Schema
 	// Oriented names the columns whose polygons lie left of their rings. Others are the smaller of the two sides.

@@ -48,6 +48,20 @@ func Names(sql, word string) bool {
 	return slices.ContainsFunc(tokens(sql), func(t token) bool { return t.names(word) })
 }
 
+// Mentions reports whether the SQL has a table's name anywhere, if only as the end of a quoted path.
+func Mentions(sql, table string) bool {
+	return regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(table) + `($|\W)`).MatchString(sql)
+}
+
+// Among gives those of some names that the SQL uses.
+func Among(sql string, names []string) []string {
+	all := tokens(sql)
+	isUnused := func(name string) bool {
+		return !slices.ContainsFunc(all, func(t token) bool { return t.names(name) })
+	}
+	return slices.DeleteFunc(slices.Clone(names), isUnused)
+}
+
 // ReplaceTable puts a subquery wherever the SQL reads the named table. If the name also qualifies
 // columns, it becomes the subquery's alias.
 func ReplaceTable(sql, name, subquery string) string {

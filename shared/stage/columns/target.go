@@ -81,6 +81,9 @@ func (t targeting) targetFor(inputName string) (infer.Target, bool) {
 		target.Field.Type = t.keyType(inputName, key)
 	}
 	isUsed := isNeeded || target.Used
+	if t.want.RestAsText && !isWanted && !isNeeded && !isDropped && t.hasText(inputName) {
+		target.Field.Type, isWanted = schema.String, true
+	}
 	if cast, isCast := t.castOf(name); isCast {
 		cast.Required = target.Field.Required
 		target = casting(infer.TargetOf(cast))
@@ -93,6 +96,12 @@ func (t targeting) targetFor(inputName string) (infer.Target, bool) {
 	target.Key = schema.Among(t.want.Keys, name)
 	t.name(&target, inputName, name != inputName)
 	return target, isWanted || isNeeded || target.Skip || target.Key || t.offer.Named
+}
+
+// hasText reports whether text can hold every value of an input column.
+func (t targeting) hasText(inputName string) bool {
+	i := t.offer.Columns.Named(inputName)
+	return i >= 0 && t.offer.Columns[i].HasText()
 }
 
 // wanted finds the destination's column of a name. One that is spelled just so comes first.

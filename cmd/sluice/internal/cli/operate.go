@@ -27,12 +27,13 @@ func (a *app) operate(work func(ctx context.Context, o operator, args []string) 
 }
 
 func (a *app) retryCommand() *cobra.Command {
-	var force bool
+	var force, rejected bool
 	command := &cobra.Command{
 		Use:   "retry ID",
 		Short: "Run a failed or cancelled run again",
 		Long: "Runs the same input again under today's config. If the run had committed, only what follows the commit is done.\n" +
-			"Once a retry has succeeded, another does nothing.",
+			"Once a retry has succeeded, another does nothing.\n" +
+			"With --rejected it takes only the rows that the run rejected, and never lands one twice.",
 		Example: "  sluice retry 9f2c41d07ab3e5608c1d22fa",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(*cobra.Command, []string) error {
@@ -47,7 +48,16 @@ func (a *app) retryCommand() *cobra.Command {
 			if err != nil {
 				return asUsage(err)
 			}
-			report, err := begin(ctx, func(ctx context.Context) (run.Report, error) { return o.runs.Retry(ctx, id, force) })
+			retry := o.runs.Retry
+			if rejected {
+				retry = o.runs.RetryRejected
+			}
+			start := func(ctx context.Context) (run.Report, error) { return retry(ctx, id, force) }
+			report, err := begin(ctx, start)
+			if err == nil && report.Status.OK() && rejected {
+				o.note("No rejected row of run %s is left to try.", id)
+				return o.conclude(o.out, report)
+			}
 			if err == nil && report.Status.OK() {
 				return o.leaveAlone(id, report)
 			}
@@ -63,6 +73,7 @@ func (a *app) retryCommand() *cobra.Command {
 			return o.awaitFollowers(ctx, report)
 		}),
 	}
+	command.Flags().BoolVar(&rejected, "rejected", false, "run only the rows that it rejected")
 	command.Flags().BoolVar(&force, "force", false, "retry though it may overwrite a later run's rows")
 	return command
 }
@@ -83,9 +94,10 @@ func (o operator) leaveAlone(asked string, done run.Report) error {
 
 func (a *app) cancelCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "cancel ID",
-		Short:   "Stop a run before it commits",
-		Long:    "Stops a run, which then has written nothing. A run whose commit is already decided goes on to its end, and the command fails.",
+		Use:   "cancel ID",
+		Short: "Stop a run before it commits",
+		Long: "Stops a run, which then has delivered no row. " +
+			"A run whose commit is already decided goes on to its end, and the command fails.",
 		Example: "  sluice cancel 9f2c41d07ab3e5608c1d22fa",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.operate(func(ctx context.Context, o operator, args []string) error {

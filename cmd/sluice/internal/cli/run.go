@@ -174,7 +174,9 @@ func (o operator) carryOut(ctx context.Context, pipeline config.Pipeline, reques
 		o.note("See the rejected rows with: sluice runs %s", report.Run)
 	}
 	o.warn(ctx, pipeline, report)
-	o.session.Dispose(uploads...)
+	if report.Rejects == "" { // Otherwise retry --rejected needs them.
+		o.session.Dispose(uploads...)
+	}
 	return o.awaitFollowers(ctx, report)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/bqsluice/sluice/emulator"
 	"github.com/bqsluice/sluice/shared/config"
 )
 
@@ -19,7 +20,7 @@ func (a *app) validateCommand() *cobra.Command {
 		Example: "  sluice validate\n  sluice validate --config production.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			cfg, err := config.Load(a.configPath, config.Options{})
+			cfg, err := config.Load(a.configPath, config.Options{Parse: emulator.SQLParser()})
 			if a.json {
 				problems, _ := errors.AsType[config.Problems](err)
 				return errors.Join(err, printJSON(a.out, map[string]any{"valid": err == nil, "problems": append(config.Problems{}, problems...)}))

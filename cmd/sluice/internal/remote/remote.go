@@ -193,6 +193,11 @@ func (c *Client) Retry(ctx context.Context, id string, force bool) (run.Report, 
 	return post[run.Report](ctx, c, runPath(id)+"/retry?force="+strconv.FormatBool(force), nil)
 }
 
+// RetryRejected starts a run of the rows that a run rejected.
+func (c *Client) RetryRejected(ctx context.Context, id string, force bool) (run.Report, error) {
+	return post[run.Report](ctx, c, runPath(id)+"/retry?rejected=true&force="+strconv.FormatBool(force), nil)
+}
+
 // Cancel asks a run to stop.
 func (c *Client) Cancel(ctx context.Context, id string) (run.Report, error) {
 	return post[run.Report](ctx, c, runPath(id)+"/cancel", nil)

@@ -41,6 +41,7 @@ type Runs interface {
 	Resume(ctx context.Context, pipeline string) error
 	Replay(ctx context.Context, asked operate.Replay) (operate.Replayed, error)
 	Retry(ctx context.Context, id string, force bool) (run.Report, error)
+	RetryRejected(ctx context.Context, id string, force bool) (run.Report, error)
 	Cancel(ctx context.Context, id string) (run.Report, error)
 	Backfill(ctx context.Context, pipeline string) ([]string, error)
 }

@@ -65,11 +65,21 @@ func Report(w io.Writer, r run.Report) {
 	if !r.Status.OK() && r.Status != run.Running {
 		fact(w, "committed", map[bool]string{true: "yes, before it stopped", false: "no"}[r.Committed])
 	}
+	if r.RanPreSQL && !r.Status.OK() {
+		fact(w, "pre_sql", "ran, and what it did stands")
+	}
 	if r.Rows != (run.Counts{}) || r.Committed {
 		fact(w, "rows", Counts(r.Rows))
 	} else if r.Status.OK() {
 		fact(w, "rows", "none, so nothing changed")
 	}
+	var failed []string
+	for _, name := range slices.Sorted(maps.Keys(r.Checks)) {
+		if count := r.Checks[name]; count > 0 {
+			failed = append(failed, name+" is false for "+english.Plural(int(count), "row", ""))
+		}
+	}
+	fact(w, "checks", failed...)
 	Notes(w, r.Notes)
 	fact(w, "partitions", r.Partitions...)
 	fact(w, "output", r.Outputs...)
