@@ -10,6 +10,7 @@ pipelines:
       name: "orders_{day:%Y%m%d}.csv"
       single_file: true
       delimiter: ";"
+      trailer: "T;{rows}"
   new_orders:
     kind: read
     from:

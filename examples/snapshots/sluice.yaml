@@ -1,9 +1,23 @@
 pipelines:
-  copy:
+  prices:
     kind: write
-    params: {day: {type: DATE}}
-    to: {table: crm.customers, mode: merge, keys: [id], missing: {flag: gone}, as_of: "{day}"}
-  history:
+    trigger: {files: "gs://drop/prices/prices_{day}.csv"}
+    params: {day: DATE}
+    to:
+      table: shop.prices
+      mode: merge
+      keys: [sku]
+      missing: delete
+      as_of: "{day}"
+      schema: {sku: STRING, price: "NUMERIC(7, 2)"}
+  versions:
     kind: write
-    params: {day: {type: DATE}}
-    to: {table: crm.customer_history, mode: history, keys: [id], missing: delete, as_of: "{day}"}
+    trigger: {files: "gs://drop/prices/prices_{day}.csv"}
+    params: {day: DATE}
+    to:
+      table: shop.price_history
+      mode: history
+      keys: [sku]
+      missing: delete
+      as_of: "{day}"
+      schema: {sku: STRING, price: "NUMERIC(7, 2)"}

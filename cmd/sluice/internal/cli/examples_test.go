@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bqsluice/sluice/cmd/sluice/internal/cli"
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/remote/remotetest"
 )
@@ -26,11 +25,7 @@ func pagesOf(t *testing.T, globs ...string) map[string]string {
 			t.Fatalf("%s matches nothing: %v", glob, err)
 		}
 		for _, path := range paths {
-			text, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			pages[path] = string(text)
+			pages[path] = read(t, path)
 		}
 	}
 	return pages
@@ -43,7 +38,7 @@ func blocksOf(page, language string) (blocks []string) {
 	return blocks
 }
 
-// TestExamples types the commands of each example's README. Where it shows output, that must be what they print.
+// TestExamples follows each example's README in a copy of its folder.
 func TestExamples(t *testing.T) {
 	for path, page := range pagesOf(t, "examples/*/README.md") {
 		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) {
@@ -53,12 +48,20 @@ func TestExamples(t *testing.T) {
 			}
 			t.Chdir(folder)
 			provideServer(t, filepath.Base(filepath.Dir(path)))
-			for _, exchange := range strings.Split("\n"+strings.Join(blocksOf(page, "console"), ""), "\n$ ")[1:] {
-				command, want, _ := strings.Cut(exchange, "\n")
-				if got := typeCommand(t, command); want != "" && strings.TrimSpace(got) != strings.TrimSpace(want) {
-					t.Fatalf("%s printed\n%s\nand not\n%s", command, got, want)
-				}
-			}
+			follow(t, page)
+		})
+	}
+}
+
+// TestTheManualsSteps follows, in an empty folder, each page that has its reader save a file.
+func TestTheManualsSteps(t *testing.T) {
+	for path, page := range pagesOf(t, "docs/*.md") {
+		if filepath.Base(path) != "tutorial.md" && !strings.Contains(page, "Save this as `") {
+			continue
+		}
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			follow(t, page)
 		})
 	}
 }
@@ -75,33 +78,13 @@ func provideServer(t *testing.T, example string) {
 		t.Setenv("SFTP_HOST_KEY", server.HostKey)
 	case "s3":
 		store := remotetest.NewS3(t)
-		store.Put("sluice-example/oslo/orders.csv", typeCommand(t, "cat orders.csv"))
+		store.Put("sluice-example/oslo/orders.csv", read(t, "orders.csv"))
 		t.Setenv("S3_BUCKET", "")
 		t.Setenv("S3_ENDPOINT", store.Settings.Endpoint)
 		t.Setenv("AWS_REGION", store.Settings.Region)
 		t.Setenv("AWS_ACCESS_KEY_ID", string(store.Settings.KeyID))
 		t.Setenv("AWS_SECRET_ACCESS_KEY", string(store.Settings.Secret))
 	}
-}
-
-func typeCommand(t *testing.T, command string) string {
-	t.Helper()
-	var words []string
-	for _, found := range regexp.MustCompile(`'([^']*)'|"([^"]*)"|(\S+)`).FindAllStringSubmatch(command, -1) {
-		words = append(words, found[1]+found[2]+found[3])
-	}
-	if words[0] == "cat" {
-		content, err := os.ReadFile(words[1])
-		if err != nil {
-			t.Fatal(err)
-		}
-		return string(content)
-	}
-	var out, log strings.Builder
-	if status := cli.Run(t.Context(), words[1:], strings.NewReader(""), &out, &log); status != 0 {
-		t.Fatalf("%s exited with %d:\n%s%s", command, status, out.String(), log.String())
-	}
-	return out.String()
 }
 
 func TestTheManualsConfigsAreValid(t *testing.T) {

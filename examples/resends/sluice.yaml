@@ -1,4 +1,8 @@
 pipelines:
+  payments:
+    kind: write
+    trigger: {files: "gs://drop/payments/*.csv"}
+    to: {table: shop.payments, resent: replace}
   visits:
     kind: write
     trigger:
