@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"math"
 	"net/http"
 	"strconv"
 
@@ -11,13 +10,17 @@ import (
 	"github.com/bqsluice/sluice/shared/run/operate"
 )
 
-const rejectedPerPage = 100
+const (
+	rejectedPerPage = 100
+	// maxSummed rows take a few seconds to read.
+	maxSummed = 1_000_000
+)
 
 // rejectedPage is also the JSON of a page of rejected rows.
 type rejectedPage struct {
 	Run run.Report `json:"-"`
 	operate.RejectedPage
-	// Causes come with the first page alone, since they take a reading of all.
+	// Causes come with the first page alone, since they take long to count.
 	Causes operate.Causes `json:"causes,omitzero"`
 	// Cause, if set, is that of all the page's rows.
 	Cause *operate.Cause `json:"-"`
@@ -45,7 +48,7 @@ func (c *console) showRejected(w http.ResponseWriter, r *http.Request) (err erro
 	rejects := c.engine.RejectsOf(shown.Run)
 	shown.RejectedPage, err = rejects.Page(r.Context(), shown.Cause, from, rejectedPerPage)
 	if err == nil && from == 0 && shown.Cause == nil {
-		shown.Causes, err = rejects.Causes(r.Context(), math.MaxInt64)
+		shown.Causes, err = rejects.Causes(r.Context(), maxSummed)
 	}
 	if err != nil || !wantsPage(r) {
 		return reply(w, shown, err)

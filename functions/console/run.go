@@ -14,7 +14,7 @@ import (
 const (
 	// maxWait ends a request well before any proxy would.
 	maxWait = 30 * time.Second
-	// summedOnRunPage keeps a run's page quick. The page of its rejected rows sums them all.
+	// summedOnRunPage keeps a run's page quick. The page of its rejected rows sums more.
 	summedOnRunPage = 10_000
 )
 

@@ -96,6 +96,7 @@ func Detail(w io.Writer, d operate.Detail) {
 	fact(w, "input", d.Files...)
 	fact(w, "retry of", d.RetryOf)
 	fact(w, "replay of", d.ReplayOf)
+	fact(w, "shared with", d.SharedWith)
 	fact(w, "came with", d.Left)
 	if d.RetriedBy != "" {
 		fact(w, "retried by", d.RetriedBy+" ("+string(d.RetryStatus)+")")
