@@ -53,3 +53,23 @@ func TestChangeEventsGiveOneTableInAnyOrder(t *testing.T) {
 		})
 	}
 }
+
+func TestChangeEventsComeAsMessages(t *testing.T) {
+	t.Parallel()
+	w := newLocalWorld(t, `p: {`+ofData+`, from: {envelope: debezium}, to: {table: t, mode: merge, keys: [id]}}`)
+	w.atOnce(func() {
+		w.messages(
+			changeEvent("c", 1, `{"id":1,"bio":"long","n":1}`),
+			changeEvent("d", 4, `{"id":2,"bio":null,"n":null}`),
+			"",
+			"null",
+			changeEvent("c", 2, `{"id":2,"bio":"x","n":1}`),
+			changeEvent("u", 3, `{"id":1,"bio":"__debezium_unavailable_value","n":2}`),
+		)
+	})
+	w.drain()
+	for _, report := range w.reports() {
+		w.same("the error of a run", report.Error, nil)
+	}
+	w.holds("SELECT id, bio, n FROM t", "1|long|2")
+}

@@ -160,6 +160,10 @@ func trimField(bounds []uint32, padded []byte, records []span, field span) {
 	pairs := rows.Reinterpret[[2]uint32](bounds)[:len(records)]
 	for row, record := range records {
 		begin, end := min(record.begin+field.begin, record.end), min(record.begin+field.end, record.end)
+		if begin < end && byte(filled(begin)) != 0 && byte(filled(end-1)) != 0 {
+			pairs[row] = [2]uint32{uint32(begin - 1), uint32(end)}
+			continue
+		}
 		for begin < end && filled(begin) == 0 {
 			begin += 8
 		}

@@ -19,6 +19,7 @@ type pageWriter struct {
 
 	body     []byte // the page at hand, before compression
 	codes    []int32
+	places   []int32 // of a flat column's values
 	sample   valueSet
 	decimals []decimal128.Num
 	spare    bytes.Buffer

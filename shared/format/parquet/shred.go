@@ -53,8 +53,9 @@ func (s *shredder) shred(values arrow.Array, in slots) error {
 		valid := rows.Valid(values)
 		s.leaf.present.AddAll(valid, in.begin, in.begin+in.count)
 		if !valid.Full() {
-			s.places = valid.Places(s.places, in.begin, in.begin+in.count)
-			in = slots{places: s.places, count: len(s.places)}
+			p := s.leaf.pages
+			p.places = valid.Places(p.places, in.begin, in.begin+in.count)
+			in = slots{places: p.places, count: len(p.places)}
 		}
 		return s.leaf.add(values, in)
 	}

@@ -69,7 +69,7 @@ func (s *valueSet) add(codes []int32, words []int64, texts *rows.Texts, limits d
 			if len(s.keys) >= limits.entries {
 				return false
 			}
-			number = s.insert(slot, k)
+			number = s.insert(slot, k, limits)
 		}
 		codes[i] = number - 1
 	}
@@ -99,7 +99,7 @@ func (s *valueSet) addTexts(codes []int32, texts *rows.Texts, limits dictionaryL
 				return false
 			}
 			s.texts.Add(data[start:end])
-			number = s.insert(slot, k)
+			number = s.insert(slot, k, limits)
 		} else if size >= 16 && !bytes.Equal(data[start:end], s.texts.At(int(number-1))) {
 			return false // two texts with one hash
 		}
@@ -118,11 +118,12 @@ func (s *valueSet) find(k key) *int32 {
 	}
 }
 
-func (s *valueSet) insert(free *int32, k key) (number int32) {
+func (s *valueSet) insert(free *int32, k key, limits dictionaryLimits) (number int32) {
 	s.keys = append(s.keys, k)
 	count := len(s.keys)
 	// A small table is kept sparser, since a collision between common values costs a misprediction each time.
-	if *free = int32(count); len(s.table) < max(4*count, min(32*count, 1024)) {
+	*free = int32(count)
+	if len(s.table) < max(4*count, min(32*count, 1024, limits.entries/2)) {
 		s.table = make([]int32, 4*len(s.table))
 		for i, k := range s.keys {
 			*s.find(k) = int32(i + 1)
