@@ -57,9 +57,12 @@ func TestChangeEventsGiveOneTableInAnyOrder(t *testing.T) {
 func TestChangeEventsComeAsMessages(t *testing.T) {
 	t.Parallel()
 	w := newLocalWorld(t, `p: {`+ofData+`, from: {envelope: debezium}, to: {table: t, mode: merge, keys: [id]}}`)
+	first := changeEvent("c", 1, `{"id":1,"bio":"long","n":1}`)
+	w.messages(first)
+	w.drain()
 	w.atOnce(func() {
 		w.messages(
-			changeEvent("c", 1, `{"id":1,"bio":"long","n":1}`),
+			first,
 			changeEvent("d", 4, `{"id":2,"bio":null,"n":null}`),
 			"",
 			"null",
@@ -72,4 +75,13 @@ func TestChangeEventsComeAsMessages(t *testing.T) {
 		w.same("the error of a run", report.Error, nil)
 	}
 	w.holds("SELECT id, bio, n FROM t", "1|long|2")
+}
+
+func TestAHistoryFillsInAValueThatComesLate(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `p: {kind: write, from: {envelope: debezium},
+		  to: {table: t, mode: history, keys: [id], schema: {bio: STRING}}}`)
+	w.ok(w.load("p", "2.jsonl", changeEvent("u", 2, `{"id":1,"bio":"__debezium_unavailable_value","n":2}`)))
+	w.ok(w.load("p", "1.jsonl", changeEvent("c", 1, `{"id":1,"bio":"long","n":1}`)))
+	w.holds("SELECT n, bio FROM t", "1|long", "2|long")
 }
