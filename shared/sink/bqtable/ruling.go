@@ -81,7 +81,7 @@ func (r *ruling) store(ctx context.Context, rules sqlgen.Rules) (table.Name, err
 // read takes the rows of sqlgen.Summary, and reports whether any row is bad.
 func (r *ruling) read(summary [][]string) (hasBad bool) {
 	r.Parts = map[int]sink.PartRuling{}
-	r.Ruling.Checks = map[string]int64{}
+	r.Checks = map[string]int64{}
 	for _, group := range summary {
 		number, kind, marks := int(integer(group[0])), group[1], group[2]
 		count, line, detail := integer(group[3]), integer(group[4]), group[5]
@@ -101,7 +101,7 @@ func (r *ruling) read(summary [][]string) (hasBad bool) {
 		r.Parts[number] = part
 		for i, mark := range marks {
 			if mark == '1' && r.checks[i].Name != "" {
-				r.Ruling.Checks[r.checks[i].Name] += count
+				r.Checks[r.checks[i].Name] += count
 			}
 		}
 	}

@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// LineColumn holds a staged row's line in its part, and RawColumn the row as its file spells it.
+	// LineColumn holds a staged row's line in its part.
 	LineColumn = "_sluice_line"
-	RawColumn  = "_sluice_raw"
+	// RawColumn holds the row as its file spells it.
+	RawColumn = "_sluice_raw"
 
 	// marksColumn has a character for each check, which is 1 if the row fails it. It is NULL if where ignores the row.
 	marksColumn = "_sluice_marks"
