@@ -158,6 +158,14 @@ func TestAllRejectedRowsAreSummedUpPagedAndDownloaded(t *testing.T) {
 	d.same(strings.Contains(b.text(), "much-"), false)
 	all := b.downloaded("orders-"+report.Run[:8]+"-rejected.jsonl", func() { b.click("Download all") })
 	d.same(strings.Count(all, "\n"), 151)
+
+	d.drop("north_2.csv", "id,total\n500,1\n", 2)
+	d.file("sluice.yaml", strings.Replace(d.read("sluice.yaml"), "errors: {policy: reject, limit: 90%}",
+		"errors: reject\n    from: {nulls: [much-7]}", 1))
+	b.open(d.Console+"/runs/"+report.Run, "Rejected rows")
+	b.click("Retry the rejected rows", "Retry the rejected rows of run", "came later")
+	b.click("Retry anyway", "See all 150")
+	d.same(d.rows("SELECT id FROM d.orders WHERE total IS NULL"), "7")
 }
 
 func TestASecondClickOnCancelStartsNothing(t *testing.T) {

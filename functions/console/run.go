@@ -81,17 +81,19 @@ func (c *console) report(w http.ResponseWriter, r *http.Request) error {
 type retryPage struct {
 	Run  string
 	Risk operate.Risk
+	// OnlyRejected says that the retry is of the rejected rows alone.
+	OnlyRejected bool
 }
 
 func (c *console) retry(w http.ResponseWriter, r *http.Request) error {
 	id := r.PathValue("run")
-	retry := c.engine.Retry
-	if r.URL.Query().Get("rejected") == "true" {
+	retry, onlyRejected := c.engine.Retry, r.URL.Query().Get("rejected") == "true"
+	if onlyRejected {
 		retry = c.engine.RetryRejected
 	}
 	report, err := retry(r.Context(), id, r.URL.Query().Get("force") == "true")
 	if risk, isRisk := errors.AsType[operate.Risk](err); isRisk && wantsPage(r) {
-		warning := retryPage{Run: id, Risk: risk}
+		warning := retryPage{Run: id, Risk: risk, OnlyRejected: onlyRejected}
 		return c.render(w, page{Template: "retry.html", Title: "Retry?", Status: http.StatusConflict, Data: warning})
 	}
 	return acted(w, r, report, "/runs/"+report.Run, err)

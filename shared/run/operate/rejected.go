@@ -83,7 +83,7 @@ func (t Retrier) checkRejected(ctx context.Context, r *run.Run, force bool) erro
 	case force:
 		return nil
 	case p.To.SQL != "":
-		return failure.Conflict("to.sql would run again with only the rejected rows: use --force if that is safe")
+		return Risk("to.sql would run again with only the rejected rows").refusal()
 	}
 	parts, err := r.Build(ctx)
 	if err != nil {
