@@ -10,7 +10,7 @@ import (
 	"github.com/bqsluice/sluice/shared/run/operate"
 )
 
-const audited = `p: {` + dropped + `, errors: reject, to: {table: t}}`
+const audited = `p: {` + dropped + `, errors: reject, checks: {known: {sql: id > 0, warn: true}}, to: {table: t}}`
 
 // audit configures the pipelines with an audit in the world's own dataset.
 func (w *world) audit(pipelines string) {
@@ -31,6 +31,7 @@ func auditABurst(w *world, r *rand.Rand) {
 	w.holds("SELECT status, COUNT(*) FROM files GROUP BY 1", fmt.Sprint("succeeded|", count-1), "failed|1", "skipped|1")
 	w.holds("SELECT pipeline, file, line, `column`, raw FROM rejects",
 		"p|"+uris[0]+`|3|id|oops,"<a>"`, "p|"+uris[0]+"|4|id|007x,b")
+	w.holds("SELECT name, SUM(failed) FROM runs, UNNEST(checks) GROUP BY 1", "known|1")
 	w.holds("SELECT COUNT(*), COUNT(DISTINCT run), SUM(rows_inserted), SUM(rows_rejected), COUNT(error) FROM runs",
 		fmt.Sprintf("%d|%[1]d|%d|2|1", len(w.reports()), count-1))
 }

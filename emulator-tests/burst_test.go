@@ -253,3 +253,19 @@ func TestAPausedPipelineKeepsWhatArrives(t *testing.T) {
 	w.drain()
 	w.holds("SELECT id FROM t", "0", "1")
 }
+
+func TestAFileThatFailsACheckInABurstFailsAlone(t *testing.T) {
+	t.Parallel()
+	w := newLocalWorld(t, `
+		p: {`+dropped+`, checks: {lucky: id != 13}, to: {table: t}}
+		q: {`+dropped+`, checks: {lucky: id != 13}, errors: {policy: reject, limit: 10%}, to: {table: limited}}`)
+	contents := oneRowEach(30)
+	contents[13] += "100,good\n"
+	uris := w.burst(contents...)
+	for _, table := range []string{"t", "limited"} {
+		w.holds("SELECT COUNT(*), MAX(id) FROM "+table, "29|29")
+	}
+	for _, report := range w.decided(uris[13]) {
+		w.failed(report, uris[13], "line 2", "lucky")
+	}
+}

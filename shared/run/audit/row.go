@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/bqsluice/sluice/shared/run"
@@ -61,6 +63,9 @@ func runRowOf(ended run.Account) runRow {
 		Outputs:    ended.Outputs,
 		Partitions: ended.Partitions,
 		Notes:      ended.Notes,
+	}
+	for _, name := range slices.Sorted(maps.Keys(ended.Checks)) {
+		row.Checks = append(row.Checks, check{name, ended.Checks[name]})
 	}
 	if ended.SharedWith == "" {
 		row.counts = new(counts(ended.Rows))
