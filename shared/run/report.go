@@ -180,7 +180,7 @@ func (r *Report) addOutcome(outcome sink.Outcome) {
 func (r *Report) skipAs(outdated *sink.Outdated) {
 	r.Status = Skipped
 	r.Rows.Ignored = r.Rows.Read - r.Rows.Rejected
-	r.Notes = append(r.Notes, outdated.Note)
+	r.Notes = []string{outdated.Note} // How the input was read no longer matters.
 }
 
 // withEmptyLists has JSON give [] rather than null.

@@ -64,7 +64,8 @@ func (p Prior) Note(file File) string {
 // Refusal is the error for a file that Differs.
 func (p Prior) Refusal(file File) error {
 	return failure.New("%s was appended by run %s, and now has other content, so appending it could double rows. "+
-		"Set to.resent to append if each version holds new rows, or to replace if a new version corrects the old",
+		"Set to.resent to append if each version holds new rows. If a new version corrects the old, set it to replace, "+
+		"which needs a table that was loaded that way",
 		file.Name(), p.Run)
 }
 
