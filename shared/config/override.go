@@ -46,6 +46,9 @@ func (d *decoder) inFull(node *yaml.Node, readAs reflect.Type, key string) *yaml
 	case readAs.Kind() == reflect.Struct && node.Kind == yaml.ScalarNode:
 		if alone, ok := fieldWithRole(readAs, "alone"); ok {
 			content := []*yaml.Node{scalarAt(node, alone.Tag.Get("yaml")), new(*node)}
+			if alone.Tag.Get("yaml") == "-" {
+				content = nil // It has no key, so a key takes its place.
+			}
 			return &yaml.Node{Kind: yaml.MappingNode, Line: node.Line, Content: content}
 		}
 	}
