@@ -124,3 +124,37 @@ func TestAMessageInAnotherShapeIsKeptUntilItIsTakenAsData(t *testing.T) {
 	retry()
 	w.holds("SELECT id FROM t", "1")
 }
+
+func TestTheRejectedRowsOfASharedRunCanBeRetried(t *testing.T) {
+	t.Parallel()
+	bodies := objectsOf(30)
+	for name, deliver := range map[string]func(*world){
+		"messages": func(w *world) { w.messages(bodies...) },
+		"files": func(w *world) {
+			for n, body := range bodies {
+				w.put(fmt.Sprintf("gs://b/in/%d.json", n), body)
+			}
+		},
+		"calls": func(w *world) {
+			for _, body := range bodies {
+				w.start("p", `{"rows": [`+body+`]}`)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const form = `p: {kind: write, trigger: {files: "gs://b/in/*", topic: events, message: data}, ` +
+				`errors: reject, checks: {small: id < %d}, to: {table: t}}`
+			w := newLocalWorld(t, fmt.Sprintf(form, 25))
+			w.sql("CREATE TABLE t (id INT64)")
+			w.atOnce(func() { deliver(w) })
+			w.tidyAfter(time.Hour)
+			for _, limit := range []int{28, 100} {
+				w.configure(fmt.Sprintf(form, limit))
+				for _, report := range w.reports() {
+					w.ok(w.retryRejected(report.Run, false))
+				}
+				w.holds("SELECT COUNT(*), COUNT(DISTINCT id) FROM t", fmt.Sprintf("%d|%[1]d", min(limit, 30)))
+			}
+		})
+	}
+}

@@ -180,6 +180,17 @@ func TestARejectedRowDoesNotOverwriteALaterRun(t *testing.T) {
 	w.holds("SELECT v FROM t", "old", "old")
 }
 
+func TestRejectedRowsAreNotAddedToATableThatWasLoadedAnew(t *testing.T) {
+	t.Parallel()
+	w := newLocalWorld(t, knownIDs)
+	w.sql("CREATE TABLE known AS SELECT 1 AS id")
+	first := w.ok(w.load("p", "a.csv", "id\n1\n2\n"))
+	w.sql("INSERT known VALUES (2); DROP TABLE t")
+	w.ok(w.load("p", "a.csv", "id\n1\n2\n"))
+	_, err := w.user.RetryRejected(w.ctx, first.Run, false)
+	w.mentions(fmt.Sprint(err), "made anew", "--force")
+}
+
 func TestRulesHoldInEveryMode(t *testing.T) {
 	t.Parallel()
 	for _, name := range modelNames {

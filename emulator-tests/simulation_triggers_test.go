@@ -24,6 +24,8 @@ func triggerScenarios() []scenario {
 			p: {kind: write, trigger: {files: "gs://b/{set}/*.csv", marker: "gs://b/{set}/_DONE"}, to: {table: t}}
 			count: {kind: read, trigger: {after: p}, from: {query: SELECT COUNT(*) AS n FROM t}, to: {table: counts}}`,
 			dropMarkedFiles},
+		{"a file is due", `
+			p: {kind: write, trigger: {files: "gs://b/in/*", due: "0 6 * * *"}, to: {table: t}}`, missDays},
 		{"a schedule starts reads", `
 			p: {kind: read, trigger: {schedule: "0 * * * *", timezone: UTC}, ` +
 			`from: {query: SELECT @run_time AS moment}, to: {table: t}}`,
@@ -59,6 +61,26 @@ func dropMarkedFiles(w *world, r *rand.Rand) {
 	w.drain()
 	w.holds("SELECT COUNT(DISTINCT id), MAX(id) FROM t", fmt.Sprint(count+1, "|", count))
 	w.holds("SELECT n FROM counts", fmt.Sprint(count+1))
+}
+
+// missDays sends a file on some days. Each other day is one failed run, however many sweeps see it.
+func missDays(w *world, r *rand.Rand) {
+	w.must(w.user.Sweep(w.ctx))
+	var want []string
+	for day := range 3 {
+		status := oneOf(r, "succeeded", "failed")
+		if status == "succeeded" {
+			w.put(fmt.Sprintf("gs://b/in/%d.csv", day), numbered(day, 1))
+		}
+		w.drain()
+		w.clock.AdvanceTo(time.Date(2024, 6, 2+day, 6, 5, 0, 0, time.UTC))
+		for range 10 {
+			w.post("/finalize?sweep=1", "")
+		}
+		w.drain()
+		want = append(want, status)
+	}
+	w.same("statuses", w.statuses(), want)
 }
 
 // fireSchedule calls as Cloud Scheduler does, which may deliver one firing more than once.

@@ -131,12 +131,13 @@ func (c *conclusion) beforeResult(ctx context.Context) error {
 	if hasSourceTurns {
 		return parts.Pipe.Source.Release(ctx)
 	}
-	if err := c.parted.sendOn(ctx, c.Run, c.result); err != nil || c.result.Report.Status.OK() {
+	hasFailed := !c.result.Report.Status.OK()
+	if err := c.parted.sendOn(ctx, c.Run, c.result); err != nil || (!hasFailed && c.result.Report.Rejects == "") {
 		return err
 	}
 	isUnshared := func(file source.File) bool { return !c.Archive().IsShared(file) }
 	shared := slices.DeleteFunc(slices.Clone(c.parted.decided), isUnshared)
-	return c.Archive().Move(ctx, files.Sorted(asObjects(shared)), true)
+	return c.Archive().Move(ctx, files.Sorted(asObjects(shared)), hasFailed)
 }
 
 // asObjects makes the files that are parts of one object alike.

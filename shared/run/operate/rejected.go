@@ -90,6 +90,13 @@ func (t Retrier) checkRejected(ctx context.Context, r *run.Run, force bool) erro
 		return err
 	}
 	traits := parts.Sink.Traits()
+	view, err := parts.Sink.Look(ctx)
+	if err != nil {
+		return err
+	}
+	if report, _ := r.Report(); view.Table != nil && view.Table.Created.After(report.FinishedAt) {
+		return Risk("the table has been made anew since, and may have been given those rows").refusal()
+	}
 	isOrdered := len(p.To.Keys) > 0 && (len(p.To.OrderBy) > 0 || p.To.AsOf != "") && !p.To.Missing.Matters()
 	if isOrdered || (traits.Appends && p.To.Resent != config.ResentReplace) {
 		return nil

@@ -81,6 +81,8 @@ func (a Archive) folder(file source.File, failed bool) string {
 	switch {
 	case isBody(file) && failed:
 		return a.Root + KeptFolder // It may be the only copy of a message, and uploads expire.
+	case strings.HasPrefix(file.URI, a.Root+MessagesFolder):
+		return a.Root + "uploads/_messages/" // Its rejected rows may be retried until it expires.
 	case isBody(file):
 		return ""
 	case failed:
