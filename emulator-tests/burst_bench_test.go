@@ -3,6 +3,7 @@ package emulatortests
 import (
 	"flag"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +20,10 @@ var (
 // slowWorld has Google's latencies in real time, so that the time on the CPU counts too.
 func slowWorld(b *testing.B, pipeline string) *world {
 	w := setup{latency: true, realTime: true}.world(b, "p: {"+pipeline+"}")
+	// A connection for each message would use up the machine's ports.
+	const inFlight = 4000
+	senders := w.server.Client().Transport.(*http.Transport)
+	senders.MaxConnsPerHost, senders.MaxIdleConnsPerHost = inFlight, inFlight
 	w.sql("CREATE TABLE t (id INT64, v STRING)")
 	return w
 }
@@ -49,7 +54,11 @@ func measureBurst(b *testing.B, w *world, send func(n int)) {
 	calls := w.wire.record(func() {
 		var sending sync.WaitGroup
 		sending.Go(func() { due = w.paced(send) })
-		for len(queryable) < *burstSize {
+		for deadline := time.Now().Add(*burstTime + 90*time.Second); len(queryable) < *burstSize; {
+			if b.Failed() || time.Now().After(deadline) {
+				waiting := len(w.objects(w.user.Root + "parcels/"))
+				b.Fatalf("%d rows have landed, and %d parcels wait; runs: %v", len(queryable), waiting, w.statuses())
+			}
 			time.Sleep(500 * time.Millisecond)
 			for count := w.table("t").Rows; int64(len(queryable)) < count; {
 				queryable = append(queryable, time.Now())
