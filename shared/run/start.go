@@ -137,7 +137,8 @@ func (s start) pinInput(ctx context.Context) ([]source.File, error) {
 	if errors.Is(err, blob.ErrNotFound) {
 		return s.request.Files, failure.Invalid("%w", err)
 	}
-	if !s.request.Batch { // Its files are in the order in which they were made.
+	// The files of a batch are in the order in which they were made. So are messages, of which an object holds many.
+	if !s.request.Batch && source.CountMessages(pinned) == 0 {
 		pinned = files.Sorted(pinned)
 	}
 	return pinned, err
