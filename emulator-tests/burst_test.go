@@ -176,6 +176,7 @@ func TestAFileThatWaitsCanBeSeenAndCancelled(t *testing.T) {
 	w := newLocalWorld(t, `p: {`+dropped+`, to: {table: t}}`)
 	w.wire.deny("/jobs")
 	w.put("gs://b/in/a.csv", numbered(0, 1))
+	w.pass(time.Second)
 	w.put("gs://b/in/b.csv", numbered(1, 1))
 	w.pass(time.Second)
 	_, err := w.user.Cancel(w.ctx, w.decided("b.csv")[0].Run)

@@ -15,6 +15,7 @@ func TestTheSelftestFindsAFaultAndLeavesNothing(t *testing.T) {
 	var failed []string
 	selftest.Run(w.ctx, w.user, func(line selftest.Line) {
 		if line.Verdict == selftest.Failed {
+			t.Log(line.Check, line.Detail)
 			failed = append(failed, line.Check)
 		}
 	})

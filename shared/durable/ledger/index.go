@@ -130,6 +130,9 @@ func (x *Index[H]) Commit(ctx context.Context, changes Changes) error {
 		return errors.Join(err, w.abandon(ctx))
 	}
 	standing, err := Settle(ctx, w.ledger, x.roots.Name(x.number+1), next)
+	if errors.Is(err, errJustRemoved) {
+		return ErrOvertaken // The root that took the number has been superseded already.
+	}
 	if err != nil {
 		return err
 	}

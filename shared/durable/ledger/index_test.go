@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -127,4 +128,22 @@ func TestAProcessThatSleptCannotAddToAPackedJournal(t *testing.T) {
 			t.Errorf("it sees %v", stale.Entries)
 		}
 	}
+}
+
+func TestWritersWhoRaceAreOnlyEverOvertaken(t *testing.T) {
+	records, _, _ := instances()
+	ctx := t.Context()
+	var writers sync.WaitGroup
+	for range 8 {
+		writers.Go(func() {
+			for range 300 {
+				index := must(ledger.OpenIndex[int](ctx, records, "x"))
+				if err := index.Commit(ctx, nil); err != nil && !errors.Is(err, ledger.ErrOvertaken) {
+					t.Error(err)
+				}
+				check(index.Tidy(ctx))
+			}
+		})
+	}
+	writers.Wait()
 }

@@ -108,8 +108,10 @@ func (l *Ledger) Need(ctx context.Context, name string, into any) error {
 	return err
 }
 
+var errJustRemoved = errors.New("has just been removed")
+
 func (l *Ledger) justRemoved(name string) error {
-	return fmt.Errorf("%s%s has just been removed", l.root, name)
+	return fmt.Errorf("%s%s %w", l.root, name, errJustRemoved)
 }
 
 // Settle proposes a record, and gives the one that stands.
