@@ -158,3 +158,14 @@ func TestTheRejectedRowsOfASharedRunCanBeRetried(t *testing.T) {
 		})
 	}
 }
+
+func TestAMessageThatLeavesAKeyOutKeepsItsValueAmongOthers(t *testing.T) {
+	t.Parallel()
+	w := newLocalWorld(t, `p: {`+ofData+`, to: {table: t, mode: merge, keys: [id]}}`)
+	w.sql("CREATE TABLE t AS SELECT 1 AS id, 'kept' AS v, 0 AS n")
+	w.atOnce(func() {
+		w.messages(`{"id":2,"v":"a","n":1}`, `{"id":3,"v":"b","n":1}`, `{"id":1,"n":1}`, `{"id":4,"v":"c","n":1}`)
+	})
+	w.drain()
+	w.holds("SELECT v, n FROM t WHERE id = 1", "kept|1")
+}

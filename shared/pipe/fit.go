@@ -65,7 +65,7 @@ func (p Pipe) Fit(ctx context.Context, work Work, view sink.View, sight Sight, u
 		Files:       work.Files(),
 		Source:      work.Columns(),
 		Text:        work.Tabular() || work.Sparse(),
-		Sparse:      work.Sparse(),
+		Sparse:      work.MayBeSparse(),
 		Incremental: work.Incremental,
 	}
 	staging, err := p.Sink.Fit(ctx, view, incoming)

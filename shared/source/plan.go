@@ -127,6 +127,12 @@ func (p Plan) Sparse() bool {
 	return slices.ContainsFunc(p.Inputs, func(in Input) bool { return in.Layout != nil && in.Layout.Sparse() })
 }
 
+// MayBeSparse also counts the inputs that no shard has yet looked at.
+func (p Plan) MayBeSparse() bool {
+	isUnseen := func(in Input) bool { return in.Layout == nil && in.Session == nil }
+	return p.Sparse() || slices.ContainsFunc(p.Inputs, isUnseen)
+}
+
 // Append puts another plan's parts after this one's.
 func (p *Plan) Append(other Plan) {
 	for _, part := range other.Parts {
