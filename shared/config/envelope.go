@@ -22,8 +22,8 @@ func (p *Pipeline) applyEnvelope() {
 	if p.From.Envelope == "" || len(to.Keys) == 0 {
 		return
 	}
-	if len(to.OrderBy) == 0 {
-		to.OrderBy = Names{PositionColumn}
+	if !to.OrderBy.has(PositionColumn) {
+		to.OrderBy = append(slices.Clone(to.OrderBy), PositionColumn)
 	}
 	if to.Mode == ModeHistory {
 		to.AsOf = cmp.Or(to.AsOf, ChangedAtColumn)

@@ -40,6 +40,9 @@ func (c *commit) sql() sqlgen.Write {
 		write.Written = write.Keys
 		write.DeleteWhen = sqlgen.EveryRow
 	}
+	if c.tracksValues() {
+		write.Tracked = write.TrackedByTable()
+	}
 	if staging.Ordered {
 		c.tellOfFiles(&write)
 	}

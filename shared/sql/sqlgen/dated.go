@@ -229,7 +229,7 @@ func (d Dated) counted() string {
 		behindLog = w.olderThan(Table(*d.Log), tableColumn(momentColumn)+" >= "+d.Earliest)
 	}
 	rank := fmt.Sprintf("ROW_NUMBER() OVER (%s ORDER BY %s, %s)", w.perKey(), Names(d.OrderBy), Name(OrderColumn))
-	ranked := withValues(w.marked(behindLog), config.Pairs{{Key: OrderColumn, Value: rank}})
+	ranked := withValues(w.marked(w.Rows(), behindLog), config.Pairs{{Key: OrderColumn, Value: rank}})
 	return ranked + " WHERE NOT " + Name(staleColumn)
 }
 

@@ -76,8 +76,8 @@ func firstOf(window string) string {
 }
 
 // latest keeps the row that wins for each key.
-func (w Write) latest() string {
-	return fmt.Sprintf("SELECT * FROM (%s) %s", w.Rows(), firstOf(w.newestFirst()))
+func (w Write) latest(rows string) string {
+	return fmt.Sprintf("SELECT * FROM (%s) %s", rows, firstOf(w.newestFirst()))
 }
 
 // AllowForRepeats says that the input has several rows with one key. It must follow the other settings.
@@ -92,15 +92,15 @@ func (w Write) gathered() []string {
 	if w.Clears {
 		return first
 	}
-	return slices.Concat(first, without(w.partial(), slices.Concat(w.Keys, w.OrderBy, w.InsertOnly)))
+	return slices.Concat(first, w.untracked())
 }
 
-// folded gives one row for each key. The queries name the rows that are too old to count.
-func (w Write) folded(outdated ...string) string {
+// folded gives one row for each key. outdated, if set, is a query that names the rows that are too old to count.
+func (w Write) folded(rows, outdated string) string {
 	if !w.folds {
-		return w.latest()
+		return w.latest(rows)
 	}
-	rows := w.marked(outdated...)
+	rows = w.marked(rows, outdated)
 	counts := "NOT " + Name(staleColumn)
 	if w.DeleteWhen != "" {
 		deletes := And(Name(deleteColumn), counts)
@@ -144,17 +144,20 @@ func (w Write) gather(name string) config.Pairs {
 
 // picked is a STRUCT whose v is the first or last value among some of a window's rows, even if that is NULL.
 func picked(pick, value, among, window string) string {
-	return fmt.Sprintf("(%s(IF(%s, STRUCT(%s AS v), NULL) IGNORE NULLS) OVER (%s))", pick, among, value, window)
+	return pickedStruct(pick, value+" AS v", among, window)
 }
 
-// marked is Rows with staleColumn, which is true of those that the queries name, and of those that are older than
-// a row of an earlier file.
-func (w Write) marked(outdated ...string) string {
-	rows, ways := w.Rows(), []string{"FALSE"}
-	for _, query := range outdated {
-		if query != "" {
-			ways = append(ways, fmt.Sprintf("%s IN (%s)", Name(OrderColumn), query))
-		}
+// pickedStruct is picked for a STRUCT of any members. It is NULL if no row is among those.
+func pickedStruct(pick, members, among, window string) string {
+	return fmt.Sprintf("(%s(IF(%s, STRUCT(%s), NULL) IGNORE NULLS) OVER (%s))", pick, among, members, window)
+}
+
+// marked adds staleColumn, which is true of the rows that a query names, and of those that are older than a row of
+// an earlier file.
+func (w Write) marked(rows, outdated string) string {
+	ways := []string{"FALSE"}
+	if outdated != "" {
+		ways = append(ways, fmt.Sprintf("%s IN (%s)", Name(OrderColumn), outdated))
 	}
 	if len(w.Files) > 1 && len(w.OrderBy) > 0 {
 		rank := fmt.Sprintf("DENSE_RANK() OVER (%s ORDER BY %s)", w.perKey(), Names(w.OrderBy))
@@ -177,10 +180,10 @@ func (w Write) current(pass Pass) string {
 	if len(w.OrderBy) > 0 && w.folds {
 		behindTable = w.olderThan(w.table(), And(pass.Table, w.currentOnly()))
 	}
-	if w.Deleted == nil {
-		return w.folded(behindTable)
+	rows := w.Rows()
+	if w.Deleted != nil {
+		behindDeletion := w.olderThan(Table(*w.Deleted), "")
+		rows = fmt.Sprintf("SELECT * FROM (%s) WHERE %s NOT IN (%s)", rows, Name(OrderColumn), behindDeletion)
 	}
-	behindDeletion := w.olderThan(Table(*w.Deleted), "")
-	return fmt.Sprintf("SELECT * FROM (%s) WHERE %s NOT IN (%s)",
-		w.folded(behindTable, behindDeletion), Name(OrderColumn), behindDeletion)
+	return w.folded(w.withNewestValues(rows), behindTable)
 }

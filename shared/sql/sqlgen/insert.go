@@ -25,7 +25,7 @@ func (w Write) surviving() string {
 	if len(w.Keys) == 0 {
 		return w.Rows()
 	}
-	return fmt.Sprintf("SELECT * FROM (%s) AS S WHERE %s", w.folded(), And(w.unlessDeletion()))
+	return fmt.Sprintf("SELECT * FROM (%s) AS S WHERE %s", w.folded(w.Rows(), ""), And(w.unlessDeletion()))
 }
 
 // Swap deletes the table's rows that meet one condition and adds the input's that meet another, in one statement.
@@ -118,8 +118,12 @@ func (w Write) Holding(ids []string) string {
 func FromNoSource() string { return tableColumn(SourceColumn) + " IS NULL" }
 
 func (w Write) insertClause(when string) string {
-	columns := w.insertedColumns()
+	columns := without(w.insertedColumns(), w.Tracked)
 	values := List(columns, w.inserted)
+	for _, tracked := range w.trackedValues(w.bringsValue, w.noValue) {
+		columns = append(columns, tracked.Key)
+		values += ", " + tracked.Value
+	}
 	return fmt.Sprintf("WHEN NOT MATCHED AND %s THEN INSERT (%s) VALUES (%s)", And(when), Names(columns), values)
 }
 

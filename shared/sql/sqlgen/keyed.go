@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/schema"
 )
 
@@ -36,12 +37,24 @@ func floatKey(value string) string { return "CAST(" + value + " + 0 AS STRING)" 
 
 // older compares column by column, with NULL the least. It is never NULL itself.
 func older(a, b string, columns []string) string {
-	left, right := column(a, columns[0]), column(b, columns[0])
+	return precedes(columnsOf(a, columns), columnsOf(b, columns))
+}
+
+func columnsOf(alias string, names []string) (columns []string) {
+	for _, name := range names {
+		columns = append(columns, column(alias, name))
+	}
+	return columns
+}
+
+// precedes is older for any values.
+func precedes(a, b []string) string {
+	left, right := a[0], b[0]
 	less := fmt.Sprintf("IFNULL(%[1]s < %[2]s, %[1]s IS NULL AND %[2]s IS NOT NULL)", left, right)
-	if len(columns) == 1 {
+	if len(a) == 1 {
 		return less
 	}
-	return fmt.Sprintf("(%s OR (%s IS NOT DISTINCT FROM %s AND %s))", less, left, right, older(a, b, columns[1:]))
+	return fmt.Sprintf("(%s OR (%s IS NOT DISTINCT FROM %s AND %s))", less, left, right, precedes(a[1:], b[1:]))
 }
 
 func (w Write) unlessOlder() string {
@@ -88,9 +101,16 @@ func (w Write) changeClauses(pass Pass) (clauses []string) {
 		deletes := And(w.unlessOlder(), inputColumn(deleteColumn))
 		clauses = append(clauses, "WHEN MATCHED AND "+deletes+" THEN DELETE")
 	}
-	if assigned := w.assigned(); len(assigned) > 0 {
-		assignments := List(assigned, func(name string) string { return tableColumn(name) + " = " + w.updated(name) })
-		clauses = append(clauses, "WHEN MATCHED AND "+And(w.unlessOlder())+" THEN UPDATE SET "+assignments)
+	var assignments config.Pairs
+	for _, name := range without(w.assigned(), w.trackedColumns()) {
+		assignments = append(assignments, config.Pair{Key: name, Value: w.updated(name)})
+	}
+	tracked := w.trackedValues(w.takesValue, w.heldValue)
+	if assignments = append(assignments, tracked...); len(assignments) > 0 {
+		clauses = append(clauses, updateClause(And(w.unlessOlder()), assignments))
+	}
+	if len(tracked) > 0 {
+		clauses = append(clauses, updateClause("("+join(w.Tracked, " OR ", w.takesValue)+")", tracked))
 	}
 	removal := "DELETE"
 	if flag := tableColumn(w.Flag); w.Flag != "" {
@@ -103,6 +123,11 @@ func (w Write) changeClauses(pass Pass) (clauses []string) {
 		clauses = append(clauses, w.missingClause(pass, removal))
 	}
 	return clauses
+}
+
+func updateClause(when string, values config.Pairs) string {
+	assignments := List(values, func(p config.Pair) string { return tableColumn(p.Key) + " = " + p.Value })
+	return "WHEN MATCHED AND " + when + " THEN UPDATE SET " + assignments
 }
 
 // missingClause does something to each row whose key the input lacks.
@@ -118,7 +143,7 @@ func (w Write) values() []string { return without(w.Written, w.Keys) }
 func (w Write) DeleteInsert(pass Pass) string {
 	var sources, clauses []string
 	if pass.Changes {
-		sources = append(sources, withColumn(w.latest(), "FALSE", insertColumn))
+		sources = append(sources, withColumn(w.latest(w.Rows()), "FALSE", insertColumn))
 		clauses = append(clauses, "WHEN MATCHED THEN DELETE")
 	}
 	if pass.Inserts {
@@ -131,7 +156,7 @@ func (w Write) DeleteInsert(pass Pass) string {
 
 // RememberDeletions records the input's deletions in Deleted.
 func (w Write) RememberDeletions() string {
-	w.folds = false // Only the row that wins is wanted.
+	w.folds, w.Tracked = false, nil // Only the row that wins is wanted.
 	columns := Names(w.Remembered().Names())
 	deletions := fmt.Sprintf("SELECT %s FROM (%s) WHERE %s", columns, w.current(Pass{}), Name(deleteColumn))
 	return fmt.Sprintf("INSERT INTO %s (%s) %s", Table(*w.Deleted), columns, deletions)

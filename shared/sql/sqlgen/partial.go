@@ -128,7 +128,9 @@ func (w Write) mayReset(name string) bool {
 }
 
 // Unwritten names the table's columns that no row of the input gives.
-func (w Write) Unwritten() []string { return without(w.contents(), w.Written) }
+func (w Write) Unwritten() []string {
+	return without(w.contents(), slices.Concat(w.Written, w.trackedColumns()))
+}
 
 // assigned names the columns that an update may change.
 func (w Write) assigned() []string {

@@ -89,7 +89,7 @@ func (w Write) CountMatched() string { return count(w.touched(And(w.anywhere()))
 func (w Write) CountDeleted() string {
 	deletes := And(w.anywhere(), w.live(), w.unlessOlder(), inputColumn(deleteColumn))
 	return count(fmt.Sprintf("(%s) AS S JOIN %s AS T ON %s WHERE %s",
-		w.latest(), w.table(), w.sameKey("T", "S"), deletes))
+		w.latest(w.Rows()), w.table(), w.sameKey("T", "S"), deletes))
 }
 
 // CountSurviving counts the rows that the input would put in an empty table.

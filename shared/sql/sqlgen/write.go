@@ -54,6 +54,8 @@ type Write struct {
 	Omitted map[string]int
 	// Clears says that an update resets the columns that its row does not give.
 	Clears bool
+	// Tracked names the columns whose values have a position of their own, besides the row's.
+	Tracked []string
 	// InsertOnly names the columns that no update changes.
 	InsertOnly []string
 
