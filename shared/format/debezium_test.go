@@ -2,6 +2,7 @@ package format_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -83,20 +84,8 @@ func TestDebeziumEvents(t *testing.T) {
 	const micros = `"type":"int64","name":"io.debezium.time.MicroTimestamp"`
 	checkFeeds(
 		t,
-		file(
-			"null\n"+event(
-				"r",
-				postgres,
-			)+event(
-				"d",
-				postgres,
-			)+`{"schema":null,"payload":null}`+"\n"+event(
-				"m",
-				postgres,
-			),
-			"",
-			"v,_op|1,r|0,d",
-		),
+		file("null\n"+event("r", postgres)+event("d", postgres)+`{"schema":null,"payload":null}`+"\n"+
+			event("m", postgres), "", "v,_op|1,r|0,d"),
 		file("["+event("u", postgres)+",null]", "", "v,_op|1,u"),
 		file(`{"events":[`+event("u", postgres)+"]}", "  from.records=events", "v,_op|1,u"),
 		file(event("c", postgres)+event("t", postgres)+`{"ts_ms":1}`+"\n"+event("c", "{}")+"7\n{\"op\n"+created("null"),
@@ -114,7 +103,7 @@ func TestDebeziumEvents(t *testing.T) {
 		cast("TIMESTAMP", "1706659200123 1706659200", "v|2024-01-31T00:00:00.123Z|bad a:2"),
 		cast("DATETIME", "1706659200000001 -631152000000000 50000000000000",
 			"v|2024-01-31T00:00:00.000001|1950-01-01T00:00:00|bad a:3"),
-		cast("DATETIME", "1706659200000001 1706659200123", "!line 2|column v|from.epochs"),
+		cast("DATETIME", "1706659200000001 1706659200123", "!column v|from.epochs"),
 		cast("DATETIME  from.epochs.v=micros", "1706659200123", "v|1970-01-20T18:04:19.200123"),
 		cast("TIME", "47045000001 47045000", "v|13:04:05.000001|bad a:2"),
 		cast("NUMERIC", `{"scale":1,"value":"DA=="} "B88="`, "v|1.2|bad a:2"),
@@ -148,17 +137,41 @@ func TestDebeziumPositionsSortAsTheChangesWereMade(t *testing.T) {
 	}
 }
 
+// mixedEvents are of kinds that conflict: with a schema and without, and with values left out.
+var mixedEvents = []string{
+	typedEvent(`"type":"bytes","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}`, `"/wY="`),
+	typedEvent(`"type":"bytes"`, `"AP8="`),
+	typedEvent(`"type":"int32"`, "1"),
+	typedEvent(`"type":"string"`, `"2024-01-31"`),
+	typedEvent(`"type":"double"`, `"NaN"`),
+	typedEvent(`"type":"map"`, `{"a":"b"}`),
+	typedEvent(`"type":"int32","name":"io.debezium.time.Date"`, "3"),
+	typedEvent(`"type":"array","items":{"type":"int32"}`, "[1]"),
+	typedEvent(`"type":"int32"},{"field":"w","type":"boolean"`, `2,"w":true`),
+	created(`{"v":1.5,"w":[1]}`) + "\n",
+	created(`{"v":"x"}`) + "\n",
+	created(`{"v":{"a":1}}`) + "\n",
+	created(`{"v":null}`) + "\n",
+	`{"op":"u","source":{"lsn":1},"after":{"x":"__debezium_unavailable_value","v":1,"y":2}}` + "\n",
+	`{"op":"u","source":{"lsn":1},"after":{"z":1,"x":["__debezium_unavailable_value"]}}` + "\n",
+	"null\n",
+}
+
+func TestDebeziumTypesDoNotDependOnTheShards(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 400 {
+		text := ""
+		for range 2 + r.IntN(4) {
+			text += mixedEvents[r.IntN(len(mixedEvents))]
+		}
+		checkShards(t, jobOf(text, input.Options{Envelope: "debezium", Omissions: true}), 50+r.IntN(400))
+	}
+}
+
 func FuzzDebezium(f *testing.F) {
-	f.Add(
-		typedEvent(
-			`"type":"bytes","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}`,
-			`"/wY="`,
-		)+
-			"null\n"+created(
-			`{"v":1.5,"w":[1]}`,
-		),
-		uint8(9),
-	)
+	for i := range mixedEvents {
+		f.Add(mixedEvents[i]+mixedEvents[(i+9)%len(mixedEvents)], uint8(9))
+	}
 	f.Add(typedEvent(`"type":"array","items":{"type":"int64","name":"io.debezium.time.MicroTime"}`, "[1,2]"), uint8(90))
 	f.Fuzz(func(t *testing.T, text string, size uint8) {
 		checkShards(t, jobOf(text, changes), 1+int(size)+len(text)/4)

@@ -121,7 +121,8 @@ func (d *decider) members(plan *Plan, columns []Column, want Target, path string
 }
 
 func (d *decider) column(plan *Plan, seen *Column, want Target, path string, depth int) {
-	want.Widen = want.Widen && !want.Cast
+	isTime := want.Field.Type.IsInstant() || want.Field.Type == schema.Time
+	want.Widen = want.Widen && !want.Cast && (!isTime || !seen.Has(Counts))
 	want.Field.Fields = nil
 	want.Field.Within = schema.Digits{}
 	seen.nestAs(want)

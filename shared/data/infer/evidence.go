@@ -54,6 +54,10 @@ const (
 	Respelled                   // some keys or Text cells are not scalar.IsPlainNumber
 	Folder                      // its values are the names of folders
 	Loose                       // as in XML, a value may stand for an array of one, and a text for an object
+	Counts                      // its integers may be dates or times, as counts since 1970 or since midnight
+	Millis                      // some values are counts since 1970 that were taken by their size for milliseconds
+	Micros                      // or for microseconds
+	Nanos                       // or for nanoseconds
 )
 
 // Column is what the input showed of a column, an object's member or an array's elements.

@@ -2,10 +2,12 @@ package infer
 
 import (
 	"maps"
+	"math/bits"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/data/scalar"
 )
 
@@ -22,6 +24,26 @@ type Remembered struct {
 	Header *Source `json:"header,omitempty"`
 	// Spellings has only what the column's values showed, or a setting said.
 	Spellings [styles]Spelling `json:"spellings,omitzero"`
+	// Unit is Millis, Micros or Nanos, if its values have shown one.
+	Unit Trait `json:"unit,omitempty"`
+}
+
+// learnUnit refuses a column whose counts since 1970 seem to be in two units, since those near 1970 in a finer unit
+// look like others in a coarser one.
+func (d *decider) learnUnit(path string, seen *Column) error {
+	units := seen.Traits & (Millis | Micros | Nanos)
+	if units == 0 {
+		return nil
+	}
+	if !d.memory.Advisory {
+		units |= d.memory.Columns[path].Unit
+	}
+	if bits.OnesCount(uint(units)) > 1 {
+		return &rows.Unreadable{Column: path, Reason: "the column's times seem to differ in their unit, in this input " +
+			"or from earlier ones; give the unit in from.epochs, or have the connector send its schema"}
+	}
+	d.learned.update(path, func(known *Remembered) { known.Unit = units })
+	return nil
 }
 
 // Equal reports whether two memories know the same.

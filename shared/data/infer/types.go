@@ -47,7 +47,7 @@ func (d *decider) scalar(l leaf) error {
 	if open := d.spell(l); open != "" {
 		return &rows.Unreadable{Column: l.path, Reason: open}
 	}
-	return nil
+	return d.learnUnit(l.path, l.seen)
 }
 
 // NotPlain says why a value does not fit a Key or an Exact column.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/infer"
-	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/data/schema"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
@@ -32,13 +31,23 @@ var ownColumns = schema.Schema{
 type Envelope struct {
 	// omits says that a value which an event lacks may be left out, for the table to keep its own.
 	omits bool
-	// layouts are those of the schemas so far, by their text. bare is that of events with none, once there is one.
+	// layouts are those of the schemas so far, by their text, and bare is that of events with none.
 	layouts map[string]*layout
 	bare    *bare
-	hasBare bool
-	typed   infer.Evidence
 
 	out []byte
+	// leftOut are the members of the last row that were unavailable.
+	leftOut []member
+}
+
+// member is a key of a row, and its value.
+type member struct{ key, value gjson.Result }
+
+// Row is what an event holds.
+type Row struct {
+	// Text is a JSON object, which is valid until the next event is opened.
+	Text []byte
+	Kind *Kind
 }
 
 // New starts on a slice.
@@ -72,10 +81,10 @@ func (e *event) take(key, value gjson.Result) bool {
 }
 
 // Open spells the row of an event, which is valid JSON. It gives none for a tombstone or a message. An error makes a
-// bad row, unless it is a *rows.Unreadable. The row is valid until the next call.
-func (e *Envelope) Open(text []byte) ([]byte, error) {
+// bad row, which may still have a Kind.
+func (e *Envelope) Open(text []byte) (Row, error) {
 	if len(text) > maxEvent {
-		return nil, errors.New("the event is past the limit of 16 MiB")
+		return Row{}, errors.New("the event is past the limit of 16 MiB")
 	}
 	var parts event
 	whole := gjson.Parse(unsafe.String(unsafe.SliceData(text), len(text))) // Nothing keeps a piece of it.
@@ -87,98 +96,106 @@ func (e *Envelope) Open(text []byte) ([]byte, error) {
 	row := parts.after
 	switch op := parts.op.Str; {
 	case whole.Type == gjson.Null, op == "m":
-		return nil, nil
+		return Row{}, nil
 	case op == "t":
-		return nil, errors.New("the source table was truncated, which Sluice does not apply; empty the table, " +
+		return Row{}, errors.New("the source table was truncated, which Sluice does not apply; empty the table, " +
 			"and load the events after this one")
 	case op == "d":
 		row = parts.before
 	case op != "r" && op != "c" && op != "u":
-		return nil, errors.New("the row is not a change event of Debezium, which has op, source, before and after")
+		return Row{}, errors.New("the row is not a change event of Debezium, which has op, source, before and after")
 	}
 	if !row.IsObject() {
-		return nil, errors.New("the event has no row; a Postgres table needs a primary key or REPLICA IDENTITY FULL")
+		return Row{}, errors.New("the event has no row; a Postgres table needs a primary key or REPLICA IDENTITY FULL")
 	}
-	converters, err := e.convertersFor(parts.schema)
-	if err != nil {
-		return nil, err
+	return e.spell(&parts, row)
+}
+
+func (e *Envelope) spell(parts *event, row gjson.Result) (_ Row, err error) {
+	var typed *layout
+	converters := e.bare.converter
+	if parts.schema.IsObject() {
+		typed, err = e.layoutFor(parts.schema.Raw)
+		if err != nil {
+			return Row{}, err
+		}
+		converters = typed.converter
 	}
-	e.out, err = appendMembers(e.out[:0], row, converters, e.omits)
+	e.leftOut = e.leftOut[:0]
+	e.out, err = appendMembers(e.out[:0], row, converters, e.leavesOut)
 	if err != nil {
-		return nil, err
+		return Row{}, err
 	}
 	e.out = append(append(append(e.out, `"`+config.OpColumn+`":"`...), parts.op.Str...), '"')
 	e.out, err = appendSource(e.out, parts.source, parts.op.Str == "r")
-	return append(e.out, '}'), err
+	if err != nil {
+		return Row{}, err
+	}
+	e.out = append(e.out, '}')
+	if parts.op.Str == "c" {
+		err = e.checkWhole()
+	}
+	if typed != nil {
+		return Row{e.out, &typed.kind}, err
+	}
+	return Row{e.out, e.bare.kindOf(row, e.leftOut)}, err
 }
 
-func (e *Envelope) convertersFor(embedded gjson.Result) (func(column string) converter, error) {
+func (e *Envelope) leavesOut(key, value gjson.Result) bool {
+	if !e.omits || !isUnavailable(value.Raw) {
+		return false
+	}
+	e.leftOut = append(e.leftOut, member{key, value})
+	return true
+}
+
+// checkWhole refuses a new row that lacks a value, since no event under its key has that.
+func (e *Envelope) checkWhole() error {
+	for _, m := range e.leftOut {
+		if e.bare.find(infer.Source{Name: m.key.Str}) != infer.Omitted {
+			return fmt.Errorf("column %s: the row's key has changed, and Postgres left out this large value; "+
+				"set REPLICA IDENTITY FULL on the source table, and take a new snapshot of the row", m.key.Str)
+		}
+	}
+	return nil
+}
+
+func (e *Envelope) layoutFor(embedded string) (*layout, error) {
 	const mostLayouts = 8
-	if !embedded.IsObject() {
-		e.hasBare = true
-		return e.bare.converter, nil
+	if known := e.layouts[embedded]; known != nil {
+		return known, nil
 	}
-	known := e.layouts[embedded.Raw]
-	if known != nil {
-		return known.converter, nil
-	}
-	known, err := parseLayout(embedded.Raw)
+	parsed, err := parseLayout(embedded)
 	if err != nil {
 		return nil, err
 	}
 	if len(e.layouts) >= mostLayouts {
 		clear(e.layouts)
 	}
-	e.layouts[strings.Clone(embedded.Raw)] = known
-	e.typed = infer.Join(e.typed, infer.Typed(known.columns))
-	return known.converter, nil
+	parsed.kind.declared = infer.Join(infer.Typed(parsed.columns), infer.Typed(ownColumns))
+	e.layouts[strings.Clone(embedded)] = parsed
+	return parsed, nil
 }
 
-// appendMembers opens an object, and spells each member with a comma after it.
-func appendMembers(out []byte, object gjson.Result, find func(string) converter, omits bool) (_ []byte, err error) {
+// appendMembers opens an object, and spells each member that it does not skip with a comma after it.
+func appendMembers(
+	out []byte,
+	object gjson.Result,
+	find func(column string) converter,
+	skips func(key, value gjson.Result) bool,
+) (_ []byte, err error) {
 	out = append(out, '{')
 	object.ForEach(func(key, value gjson.Result) bool {
-		if omits && isUnavailable(value.Raw) {
+		if skips != nil && skips(key, value) {
 			return true
 		}
 		out = append(append(out, key.Raw...), ':')
 		out, err = find(key.Str).append(out, value)
 		if err != nil {
-			err = blame(key.Str, err)
+			err = fmt.Errorf("column %s: %w", key.Str, err)
 		}
 		out = append(out, ',')
 		return err == nil
 	})
 	return out, err
-}
-
-func blame(column string, err error) error {
-	if unreadable, ok := errors.AsType[*rows.Unreadable](err); ok {
-		unreadable.Column = strings.Clone(column)
-		return unreadable
-	}
-	return fmt.Errorf("column %s: %w", column, err)
-}
-
-// Evidence gives the columns the types that the events' schemas declare, in place of what their text suggests.
-func (e *Envelope) Evidence(seen infer.Evidence) infer.Evidence {
-	if len(seen.Columns) == 0 {
-		return seen
-	}
-	declared := infer.Join(e.typed, infer.Typed(ownColumns))
-	isDeclared := map[infer.Source]*infer.Column{}
-	for i := range declared.Columns {
-		isDeclared[declared.Columns[i].Source] = &declared.Columns[i]
-	}
-	for i, column := range seen.Columns {
-		typed := isDeclared[column.Source]
-		// Strings may still be cast, and so need their spellings.
-		if typed != nil && typed.Typed.Type != schema.String && !e.hasBare {
-			seen.Columns[i] = infer.Column{Source: column.Source, Traits: column.Traits & infer.Holes}
-		}
-	}
-	if e.hasBare {
-		return infer.Join(seen, declared)
-	}
-	return infer.Join(declared, seen)
 }

@@ -28,6 +28,8 @@ type connectSchema struct {
 type layout struct {
 	columns    schema.Schema
 	converters map[string]converter
+	// kind is set for a row.
+	kind Kind
 }
 
 func (l *layout) converter(column string) converter { return l.converters[column] }
@@ -132,7 +134,7 @@ func (l *layout) object(out []byte, value gjson.Result) ([]byte, error) {
 	if !value.IsObject() {
 		return append(out, value.Raw...), nil
 	}
-	out, err := appendMembers(out, value, l.converter, false)
+	out, err := appendMembers(out, value, l.converter, nil)
 	return append(bytes.TrimSuffix(out, []byte(",")), '}'), err
 }
 

@@ -46,6 +46,9 @@ var days = ofInteger(func(out []byte, count int64) ([]byte, error) {
 	return appendMoment(out, count*secondsPerDay, time.Second, time.DateOnly), nil
 })
 
+// infinity is as the driver of Postgres gives it.
+const infinity = 9223372036825200000
+
 const withoutOffset = "2006-01-02T15:04:05.999999"
 
 func moment(unit time.Duration) converter {
@@ -56,7 +59,6 @@ func moment(unit time.Duration) converter {
 
 // appendMoment spells a count of units since 1970.
 func appendMoment(out []byte, count int64, unit time.Duration, layout string) []byte {
-	const infinity = 9223372036825200000 // as the driver of Postgres gives it
 	perSecond := int64(time.Second / unit)
 	switch {
 	case count >= infinity:

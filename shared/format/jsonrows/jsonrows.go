@@ -91,9 +91,8 @@ type Reader struct {
 	layout string
 	// document is set for that layout.
 	document *document
-	// relay is set if each value is an envelope, and takes the rows that are in them.
-	relay    *cells.Relay
-	envelope *debezium.Envelope
+	// events is set if each value is an envelope, and takes the rows that are in them.
+	events *events
 
 	covered int // bytes of the window that the last batch took
 	// inArray says that the top-level array is open, and parted that a row may come next.
@@ -110,7 +109,7 @@ func NewReader(window *unpack.Window, table *cells.Table, request *input.Request
 		tree:   table.NewTree(&request.Reading.Row, layout == Lines),
 	}
 	if request.Options.Envelope == debezium.Name {
-		r.relay, r.envelope = table.NewRelay(&request.Reading.Row), debezium.New(request)
+		r.events = newEvents(table, request)
 	}
 	if layout == Document {
 		r.document = newDocument(window, r.tree, strings.TrimPrefix(request.Options.Records, "$."))
@@ -120,8 +119,8 @@ func NewReader(window *unpack.Window, table *cells.Table, request *input.Request
 
 // Evidence covers every row so far.
 func (r *Reader) Evidence() infer.Evidence {
-	if r.relay != nil {
-		return r.envelope.Evidence(r.relay.Evidence())
+	if r.events != nil {
+		return r.events.evidence()
 	}
 	return r.tree.Evidence()
 }
@@ -129,7 +128,7 @@ func (r *Reader) Evidence() infer.Evidence {
 // Next gives the next batch, with no Record if the table is stale.
 func (r *Reader) Next() (rows.Batch, error) {
 	w := r.window
-	if r.relay != nil && r.relay.Pending() {
+	if r.events != nil && r.events.relay.Pending() {
 		return r.relayed()
 	}
 	w.Lines += scan.CountLines(w.Bytes()[:r.covered], false)
@@ -156,7 +155,7 @@ func (r *Reader) Next() (rows.Batch, error) {
 	if err := w.Check(r.covered); err != nil {
 		return rows.Batch{}, err
 	}
-	if r.relay != nil {
+	if r.events != nil {
 		return r.relayed()
 	}
 	arrays, text := r.tree.Finish()
@@ -165,7 +164,7 @@ func (r *Reader) Next() (rows.Batch, error) {
 }
 
 func (r *Reader) relayed() (rows.Batch, error) {
-	return r.relay.Batch(cells.Text{Data: r.window.Bytes(), Lines: r.window.Lines})
+	return r.events.relay.Batch(cells.Text{Data: r.window.Bytes(), Lines: r.window.Lines})
 }
 
 // add takes the window's whole rows.
@@ -243,7 +242,7 @@ func (r *Reader) row(data []byte, at int) (int, error) {
 		return 0, w.Fault(at, "the JSON has "+excerpt(data, at)+" where a comma or the end should be")
 	}
 	reason := "the row is not a JSON object"
-	if data[at] == '{' && r.relay == nil {
+	if data[at] == '{' && r.events == nil {
 		end, ok := tree.Add(at)
 		if ok {
 			return end, nil
@@ -260,12 +259,12 @@ func (r *Reader) row(data []byte, at int) (int, error) {
 		return 0, w.Fault(at, "the file is cut off: "+tree.Reason)
 	case !whole && r.layout != Lines:
 		return 0, w.Fault(tree.FailedAt, tree.Reason)
-	case r.relay != nil && whole && (r.layout != Lines || endsLine(data[end:])):
-		return end, r.unwrap(data, at, end)
+	case r.events != nil && whole && (r.layout != Lines || endsLine(data[end:])):
+		return r.events.unwrap(data, at, end), nil
 	case r.layout == Lines:
 		end = at + len(bytes.TrimRight(data[at:at+lineLength(data[at:])], "\r\n"))
 	}
-	if r.relay != nil {
+	if r.events != nil {
 		reason = "the line is not one JSON value"
 	}
 	r.table.Refuse(at, end, reason)
@@ -273,18 +272,3 @@ func (r *Reader) row(data []byte, at int) (int, error) {
 }
 
 func endsLine(rest []byte) bool { return len(bytes.Trim(rest[:lineLength(rest)], spaces+",")) == 0 }
-
-// unwrap relays the row that an envelope holds, if it holds one.
-func (r *Reader) unwrap(data []byte, begin, end int) error {
-	row, err := r.envelope.Open(data[begin:end])
-	unreadable, isUnreadable := errors.AsType[*rows.Unreadable](err)
-	switch {
-	case isUnreadable:
-		return r.window.Fault(begin, "column "+unreadable.Column+": "+unreadable.Reason)
-	case err != nil:
-		r.table.Refuse(begin, end, err.Error())
-	case row != nil:
-		r.relay.Add(row, begin, end)
-	}
-	return nil
-}
