@@ -97,7 +97,10 @@ func (t *Table) speller(columns []rows.Checked) func(row int) string {
 		}
 	}
 	object := render.NewObject(fields, "")
-	return func(row int) string { return string(object.Render(arrays, row, row+1).At(0)) }
+	return func(row int) string {
+		cells := object.Render(arrays, row, row+1)
+		return string(cells.At(0))
+	}
 }
 
 // Reader gives the rows of a typed source, whose columns are have, as the reading asks.

@@ -50,12 +50,14 @@ func Plain(field schema.Field) *Column { return &Column{field: field} }
 
 // Text is one value as Plain renders it.
 func Text(field schema.Field, values arrow.Array, row int) string {
-	return string(Plain(field).Render(values, row, row+1).At(0))
+	cells := Plain(field).Render(values, row, row+1)
+	return string(cells.At(0))
 }
 
 // AppendJSON appends one value as JSON. For many values, a Column is far quicker.
 func AppendJSON(dst []byte, field schema.Field, values arrow.Array, row int) []byte {
-	return append(dst, JSON(field).Render(values, row, row+1).At(0)...)
+	cells := JSON(field).Render(values, row, row+1)
+	return append(dst, cells.At(0)...)
 }
 
 // Render gives the texts of the rows from begin to end. They are valid until the next call, and no

@@ -29,10 +29,10 @@ type Texts struct {
 }
 
 // Len is the number of texts.
-func (t Texts) Len() int { return max(0, len(t.Offsets)-1) }
+func (t *Texts) Len() int { return max(0, len(t.Offsets)-1) }
 
-// At is one text.
-func (t Texts) At(i int) []byte { return t.Data[t.Offsets[i]:t.Offsets[i+1]] }
+// At is one text. A receiver by value would be copied for each call, even where that is inlined.
+func (t *Texts) At(i int) []byte { return t.Data[t.Offsets[i]:t.Offsets[i+1]] }
 
 // Reset empties the texts and keeps their memory.
 func (t *Texts) Reset() { t.Offsets, t.Data = append(t.Offsets[:0], 0), t.Data[:0] }

@@ -20,7 +20,7 @@ const (
 
 // Days counts from 1970-01-01 to a date, and tells whether that exists.
 func Days(year, month, day int) (days int64, ok bool) {
-	if year < 1 || month < 1 || month > 12 || day < 1 || day > 28 && day > daysIn(year, month) {
+	if year < 1 || month < 1 || month > 12 || day < 1 || day > int(monthDays[month]) && !isLeapDay(year, month, day) {
 		return 0, false
 	}
 	// Years that start in March end with the leap day.
@@ -30,14 +30,10 @@ func Days(year, month, day int) (days int64, ok bool) {
 	return int64(y*1461/4-centuries+centuries/4+(979*m+15)/32+uint32(day)) - 719469, true
 }
 
-func daysIn(year, month int) int {
-	switch {
-	case month != 2:
-		return 30 + (month+month>>3)&1
-	case year%4 == 0 && (year%100 != 0 || year%400 == 0):
-		return 29
-	}
-	return 28
+var monthDays = [...]uint8{1: 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+func isLeapDay(year, month, day int) bool {
+	return month == 2 && day == 29 && year%4 == 0 && (year%100 != 0 || year%400 == 0)
 }
 
 // zoneNamed finds a zone such as Europe/Oslo. Abbreviations such as CST are ambiguous, and find none.

@@ -18,6 +18,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 	"github.com/ulikunitz/xz"
 
+	"github.com/bqsluice/sluice/shared/data/spare"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
 
@@ -53,7 +54,7 @@ type Decompressor struct {
 	gzip    gzip.Reader
 }
 
-// Decompress gives a block of at most limit bytes, in dst's memory if that is enough.
+// Decompress gives a block of at most limit bytes, in dst's memory if that is enough. It uses dst up.
 func (d *Decompressor) Decompress(codec Codec, dst, src []byte, limit int) ([]byte, error) {
 	block, err := d.decompress(codec, dst[:0], src, limit)
 	if err == nil && len(block) > limit {
@@ -69,10 +70,7 @@ func (d *Decompressor) decompress(codec Codec, dst, src []byte, limit int) ([]by
 	// room is for codecs that cannot shrink bytes past some ratio, which bounds what a false length costs.
 	room := func(size int) []byte {
 		size = min(size, 256*len(src))
-		if cap(dst) < size+Slack {
-			dst = make([]byte, size+size/8+Slack)
-		}
-		return dst[:size]
+		return spare.Resize(dst, size+Slack)[:size]
 	}
 	switch codec {
 	case None:

@@ -28,6 +28,19 @@ type bounds struct {
 // sortable turns a float's bits into a number that sorts as the float does, and back.
 func sortable(word int64) int64 { return word ^ word>>63&math.MaxInt64 }
 
+// add takes values of the bounds' physical type. Nil bounds take no notice.
+func (b *bounds) add(words []int64, texts rows.Texts, in slots) {
+	switch {
+	case b == nil:
+	case b.physical == format.ByteArray:
+		b.addTexts(texts, in)
+	case b.physical == format.FixedLenByteArray:
+		b.addDecimals(texts)
+	default:
+		b.addWords(words)
+	}
+}
+
 func (b *bounds) addWords(words []int64) {
 	if len(words) == 0 {
 		return
@@ -41,35 +54,36 @@ func (b *bounds) addWords(words []int64) {
 			least, greatest = min(least, sortable(word)), max(greatest, sortable(word))
 		}
 	} else {
-		for _, word := range words {
-			// Few values pass a bound, so a branch is quicker than a chain of moves.
-			if word < least || word > greatest {
-				least, greatest = min(least, word), max(greatest, word)
-			}
-		}
+		least, greatest = extremes(words, least, greatest)
 	}
 	b.least, b.greatest, b.met = least, greatest, true
 }
 
-func (b *bounds) addTexts(texts rows.Texts) {
-	var flipped []byte
-	for i := range texts.Len() {
-		text := texts.At(i)
-		if b.physical == format.FixedLenByteArray {
-			flipped = flipSign(append(flipped[:0], text...))
-			text = flipped
+// extremes widens a range to hold these words.
+func extremes(words []int64, least, greatest int64) (int64, int64) {
+	for _, word := range words {
+		// Few values pass a bound, so a branch is quicker than a chain of moves.
+		if word < least || word > greatest {
+			least, greatest = min(least, word), max(greatest, word)
 		}
-		b.addText(text)
+	}
+	return least, greatest
+}
+
+// addDecimals takes numbers of FIXED_LEN_BYTE_ARRAY.
+func (b *bounds) addDecimals(decimals rows.Texts) {
+	var flipped []byte
+	for i := range decimals.Len() {
+		flipped = flipSign(append(flipped[:0], decimals.At(i)...))
+		b.addText(flipped)
 	}
 }
 
-// addPlain takes texts in the plain encoding. Their first eight bytes mostly show that they lie within the bounds.
-func (b *bounds) addPlain(page []byte) {
+// addTexts takes the live texts, whose first eight bytes mostly show that they lie within the bounds.
+func (b *bounds) addTexts(texts rows.Texts, in slots) {
 	low, high := uint64(math.MaxUint64), uint64(0)
-	for len(page) > 0 {
-		size := int(binary.LittleEndian.Uint32(page))
-		text := page[4:][:size]
-		page = page[4+size:]
+	for i := range in.count {
+		text := texts.At(in.place(i))
 		if start := startOf(text); start <= low || start >= high {
 			b.addText(text)
 			low, high = startOf(b.first), startOf(b.last)

@@ -1,8 +1,6 @@
 package parquet
 
 import (
-	"slices"
-
 	"github.com/bqsluice/sluice/shared/data/rows"
 )
 
@@ -46,12 +44,12 @@ func (d *dictionary) reset() {
 	d.known.reset()
 }
 
-// words are those of the dictionary page, unless it is of texts.
-func (d *dictionary) words() []int64 {
+// words are those of the dictionary page, unless it is of texts. They take dst's memory.
+func (d *dictionary) words(dst []int64) []int64 {
 	if d.known.texts.Len() > 0 {
-		return nil
+		return dst[:0]
 	}
-	words := make([]int64, d.len())
+	words := rows.Resize(dst, d.len())
 	for i := range d.span {
 		words[i] = d.base + int64(i)
 	}
@@ -86,7 +84,7 @@ func (d *dictionary) decide(distinct int, words []int64, limits dictionaryLimits
 	if len(words) == 0 {
 		return
 	}
-	least, greatest := slices.Min(words), slices.Max(words)
+	least, greatest := extremes(words, words[0], words[0])
 	span := uint64(greatest - least)
 	counting := words[0] == least && words[len(words)-1] == greatest && span >= uint64(len(words)/2)
 	if span < uint64(min(limits.span, 2*distinct, 4*len(words))) && !counting {
@@ -115,7 +113,7 @@ func (d *dictionary) subtract(codes []int32, words []int64, limits dictionaryLim
 	if d.span > limits.entries/2 {
 		return false
 	}
-	known := d.words()
+	known := d.words(nil)
 	d.kind, d.span = hashed, 0
 	return d.known.add(make([]int32, len(known)), known, nil, limits) && d.known.add(codes, words, nil, limits)
 }

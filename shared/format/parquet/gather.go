@@ -20,7 +20,9 @@ func (l *leafWriter) gather(values arrow.Array, in slots) error {
 	switch l.physical {
 	case format.ByteArray:
 		if l.dictionary.kind == closed {
-			l.plain = appendPrefixed(l.plain, rows.Texts{Offsets: rows.Offsets(values), Data: rows.Bytes(values)}, in)
+			texts := rows.Texts{Offsets: rows.Offsets(values), Data: rows.Bytes(values)}
+			l.plain = appendPrefixed(l.plain, texts, in)
+			l.bounds.add(nil, texts, in)
 		} else {
 			l.gatherTexts(rows.Offsets(values), rows.Bytes(values), in)
 		}

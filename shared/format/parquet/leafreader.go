@@ -8,6 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/bqsluice/sluice/shared/data/rows"
+	"github.com/bqsluice/sluice/shared/data/spare"
 	"github.com/bqsluice/sluice/shared/format/codec"
 	"github.com/bqsluice/sluice/shared/format/typed"
 )
@@ -65,6 +66,7 @@ func (l *leafReader) endChunk() {
 		typed.Corrupt("the column %s has more rows than its row group", l.name)
 	}
 	l.values.endPage()
+	l.releaseBuffer()
 }
 
 // read decodes the levels and values of the next count rows.
@@ -211,9 +213,14 @@ func (l *leafReader) decompress(stored []byte, size int) []byte {
 // forgetLargeBuffer lets go of the memory that only a dictionary's page may need, once memory is short.
 func (l *leafReader) forgetLargeBuffer() {
 	if !l.file.Spares(0, 1) {
-		l.buffer = nil
-		l.file.Hold(&l.pageMemory, 0)
+		l.releaseBuffer()
 	}
+}
+
+func (l *leafReader) releaseBuffer() {
+	spare.Give(l.buffer)
+	l.buffer = nil
+	l.file.Hold(&l.pageMemory, 0)
 }
 
 func (l *leafReader) startLevels(levels *runs, data []byte, greatest int32, encoding format.Encoding) (rest []byte) {

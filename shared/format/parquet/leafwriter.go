@@ -3,7 +3,6 @@ package parquet
 import (
 	"encoding/binary"
 	"math/bits"
-	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/bitpack"
@@ -14,6 +13,9 @@ import (
 	"github.com/bqsluice/sluice/shared/data/schema"
 )
 
+// pageSlots ends a page of short values early, so that the pages of all the columns stay in the processor's cache.
+const pageSlots = 8192
+
 // leafWriter writes the pages of one column.
 type leafWriter struct {
 	position
@@ -23,26 +25,35 @@ type leafWriter struct {
 	narrower narrower
 	pages    *pageWriter
 
-	// The page that is being filled. Values of up to eight bytes are words, and others texts.
-	slots, values int       // a flat column's NULLs take no slot, since they cost next to nothing
-	reps, defs    []int32   // defs is empty while every slot has a value
-	present       rows.Bits // in their place, if the column is flat
-	words         []int64
-	texts         rows.Texts
-	plain         []byte // texts go straight here once the chunk has no dictionary to fill
+	leafMemory
+
+	// The page that is being filled.
+	slots, values int // a flat column's NULLs take no slot, since they cost next to nothing
 
 	// The chunk that is being filled.
-	meta       format.ColumnMetaData
-	parts      [][]byte
-	dictionary dictionary
+	meta  format.ColumnMetaData
+	parts [][]byte
 	// bounds is nil in a staged file, which is only ever read whole.
 	bounds *bounds
 
 	forPlain, forCodes snappyEncoder
 }
 
+// leafMemory is the page that is being filled, and its chunk's dictionary. All are empty between chunks.
+type leafMemory struct {
+	reps, defs []int32   // defs is empty while every slot has a value
+	present    rows.Bits // in their place, if the column is flat
+	// Values of up to eight bytes are words, and others texts.
+	words      []int64
+	texts      rows.Texts
+	plain      []byte // texts go straight here once the chunk has no dictionary to fill
+	dictionary dictionary
+}
+
 func newLeafWriter(field schema.Field, element format.SchemaElement, at position, pages *pageWriter) *leafWriter {
-	l := &leafWriter{position: at, field: field, physical: element.Type.V, width: int(element.TypeLength.V), pages: pages}
+	l := &leafWriter{
+		position: at, field: field, physical: element.Type.V, width: int(element.TypeLength.V), pages: pages,
+	}
 	if field.Type == schema.Numeric && l.width == 0 {
 		l.narrower = newNarrower(int(element.Precision.V), int(element.Scale.V))
 	}
@@ -83,7 +94,8 @@ func (l *leafWriter) addNulls(count int) {
 }
 
 func (l *leafWriter) endPageIfFull() {
-	if 8*l.slots+len(l.present.Bytes)+len(l.texts.Data)+len(l.plain) >= l.pages.pageSize {
+	size := 8*l.slots + len(l.present.Bytes) + len(l.texts.Data) + len(l.plain)
+	if size >= l.pages.pageSize || l.slots >= pageSlots {
 		l.endPage(false)
 	}
 }
@@ -112,10 +124,11 @@ func (l *leafWriter) endPage(last bool) {
 		snappy = &l.forCodes
 		width := max(1, bits.Len(uint(l.dictionary.len()-1)))
 		body = appendHybrid(append(body, byte(width)), p.codes, width)
+		l.texts.Reset() // They are bounded with the dictionary.
 	} else {
 		values = l.encodePlain(l.words, l.texts)
 	}
-	l.bound(values)
+	l.bounds.add(l.words, l.texts, every(l.texts))
 	p.body = body
 	l.emit(format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}, values, snappy)
 	l.meta.NumValues += int64(l.slots)
@@ -123,19 +136,6 @@ func (l *leafWriter) endPage(last bool) {
 	l.slots, l.values, l.reps, l.defs, l.words = 0, 0, l.reps[:0], l.defs[:0], l.words[:0]
 	l.texts.Reset()
 	l.present.Reset()
-}
-
-// bound adds a page to the bounds. plain is its encoding, unless it has a dictionary, whose texts are added later.
-func (l *leafWriter) bound(plain []byte) {
-	switch {
-	case l.bounds == nil:
-	case l.physical == format.ByteArray:
-		l.bounds.addPlain(plain)
-	case l.physical == format.FixedLenByteArray:
-		l.bounds.addTexts(l.texts)
-	default:
-		l.bounds.addWords(l.words)
-	}
 }
 
 // appendLevels appends count levels, which are all the greatest if none is given.
@@ -172,7 +172,7 @@ func (l *leafWriter) encodePlain(words []int64, texts rows.Texts) []byte {
 			added = added[4:]
 		}
 	case format.ByteArray:
-		l.plain = appendPrefixed(l.plain, texts, slots{count: texts.Len()})
+		l.plain = appendPrefixed(l.plain, texts, every(texts))
 	case format.FixedLenByteArray:
 		return texts.Data
 	default:
@@ -186,13 +186,20 @@ func appendPrefixed(dst []byte, texts rows.Texts, in slots) []byte {
 	if in.count == 0 {
 		return dst
 	}
+	// A text of up to this size is copied by moves of fixed size, with no branch on its length.
+	const short = 64
 	at, last := len(dst), int(texts.Offsets[in.place(in.count-1)+1])
-	dst, _ = rows.Extend(dst, 4*in.count+last-int(texts.Offsets[in.place(0)])+rows.Slack)
+	dst, _ = rows.Extend(dst, 4*in.count+last-int(texts.Offsets[in.place(0)])+short)
 	for i := range in.count {
-		text := texts.At(in.place(i))
-		binary.LittleEndian.PutUint32(dst[at:], uint32(len(text)))
-		if cap(text) >= rows.Slack {
-			rows.Overcopy(unsafe.Pointer(&dst[at+4]), rows.Pointer(text), len(text))
+		ends := texts.Offsets[in.place(i):][:2]
+		text, to := texts.Data[ends[0]:ends[1]], dst[at:][:4+short]
+		binary.LittleEndian.PutUint32(to, uint32(len(text)))
+		if len(text) <= short && cap(text) >= short {
+			from, to := (*[4][16]byte)(rows.Pointer(text)), (*[4][16]byte)(rows.Pointer(to[4:]))
+			to[0] = from[0]
+			to[1] = from[1]
+			to[2] = from[2]
+			to[3] = from[3]
 		} else {
 			copy(dst[at+4:], text)
 		}
@@ -219,7 +226,8 @@ func (l *leafWriter) endChunk(offset int64) (format.ColumnMetaData, [][]byte) {
 	if count := l.dictionary.len(); count > 0 {
 		data, size := l.parts, l.meta.TotalCompressedSize
 		l.parts, l.pages.body = nil, l.pages.body[:0]
-		values := l.encodePlain(l.dictionary.words(), l.dictionary.known.texts)
+		l.pages.words = l.dictionary.words(l.pages.words)
+		values := l.encodePlain(l.pages.words, l.dictionary.known.texts)
 		header := format.DictionaryPageHeader{NumValues: int32(count), Encoding: format.Plain}
 		page := format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(header)}
 		l.emit(page, values, new(snappyEncoder))
@@ -228,7 +236,7 @@ func (l *leafWriter) endChunk(offset int64) (format.ColumnMetaData, [][]byte) {
 		l.meta.DictionaryPageOffset, l.meta.DataPageOffset = offset, offset+l.meta.TotalCompressedSize-size
 	}
 	if statistics := &l.meta.Statistics; l.bounds != nil {
-		l.bounds.addTexts(l.dictionary.known.texts)
+		l.bounds.add(nil, l.dictionary.known.texts, every(l.dictionary.known.texts))
 		statistics.MinValue, statistics.MaxValue = l.bounds.take(l.field.Type != schema.Bytes)
 	}
 	meta, parts := l.meta, l.parts

@@ -9,6 +9,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/bqsluice/sluice/shared/data/spare"
 )
 
 // pageWriter compresses the pages of every column, and holds them until their row group is written.
@@ -19,24 +21,24 @@ type pageWriter struct {
 
 	body     []byte // the page at hand, before compression
 	codes    []int32
+	words    []int64
 	places   []int32 // of a flat column's values
 	sample   valueSet
 	decimals []decimal128.Num
-	spare    bytes.Buffer
+	scratch  bytes.Buffer
 	err      error
 
 	thrift *thrift.Encoder
 	gzip   *gzip.Writer
 	zstd   *zstd.Encoder
 
-	slabs [][]byte // reused by every row group
-	slab  int
+	slabs [][]byte // the last is being filled
 	held  int
 }
 
 func newPageWriter(compression string) (*pageWriter, error) {
 	p := &pageWriter{}
-	p.thrift = thrift.NewEncoder(new(thrift.CompactProtocol).NewWriter(&p.spare))
+	p.thrift = thrift.NewEncoder(new(thrift.CompactProtocol).NewWriter(&p.scratch))
 	var err error
 	switch compression {
 	case "", "snappy":
@@ -66,26 +68,26 @@ func (p *pageWriter) encode(
 ) (head, page []byte, size int) {
 	size = len(p.body) + len(values)
 	page = p.reserve(size + size/3 + 256)
-	p.spare.Reset()
+	p.scratch.Reset()
 	switch p.codec {
 	case format.Snappy:
 		page = snappy.encode(page, p, values)
 	case format.Zstd:
 		page = p.zstd.EncodeAll(p.whole(values), page)
 	case format.Gzip:
-		p.gzip.Reset(&p.spare)
+		p.gzip.Reset(&p.scratch)
 		_, _ = p.gzip.Write(p.whole(values)) // Close reports the same error
 		p.fail(p.gzip.Close())
-		page = append(page, p.spare.Bytes()...)
+		page = append(page, p.scratch.Bytes()...)
 	default:
 		page = append(append(page, p.body...), values...)
 	}
 	p.keep(len(page))
 
 	header.UncompressedPageSize, header.CompressedPageSize = int32(size), int32(len(page))
-	p.spare.Reset()
+	p.scratch.Reset()
 	p.fail(p.thrift.Encode(&header))
-	head = append(p.reserve(p.spare.Len()), p.spare.Bytes()...)
+	head = append(p.reserve(p.scratch.Len()), p.scratch.Bytes()...)
 	p.keep(len(head))
 	return head, page, size
 }
@@ -98,31 +100,23 @@ func (p *pageWriter) fail(err error) {
 
 // reserve gives an empty slice with this much room.
 func (p *pageWriter) reserve(size int) []byte {
-	for ; ; p.slab++ {
-		if p.slab == len(p.slabs) {
-			p.slabs = append(p.slabs, make([]byte, 0, max(size, min(16<<10<<min(2*p.slab, 8), 4<<20))))
-		}
-		if slab := p.slabs[p.slab]; cap(slab)-len(slab) >= size {
-			return slab[len(slab):]
-		}
+	if last := len(p.slabs) - 1; last < 0 || cap(p.slabs[last])-len(p.slabs[last]) < size {
+		// The first slabs are small, so that a small file costs little.
+		p.slabs = append(p.slabs, spare.Take(max(size, 16<<10<<min(2*len(p.slabs), 8)))[:0])
 	}
+	slab := p.slabs[len(p.slabs)-1]
+	return slab[len(slab):]
 }
 
 // keep claims the start of the room that was last reserved.
 func (p *pageWriter) keep(size int) {
-	slab := p.slabs[p.slab]
-	p.slabs[p.slab] = slab[:min(len(slab)+size, cap(slab))]
+	slab := &p.slabs[len(p.slabs)-1]
+	*slab = (*slab)[:min(len(*slab)+size, cap(*slab))]
 	p.held += size
 }
 
+// release ends a row group, whose pages have been written.
 func (p *pageWriter) release() {
-	// Slabs that were passed over as too small would pile up under pages that keep growing.
-	kept := p.slabs[:0]
-	for _, slab := range p.slabs {
-		if len(slab) > 0 {
-			kept = append(kept, slab[:0])
-		}
-	}
-	clear(p.slabs[len(kept):])
-	p.slabs, p.slab, p.held = kept, 0, 0
+	spare.Give(p.slabs...)
+	p.slabs, p.held = nil, 0
 }

@@ -21,14 +21,17 @@ type slots struct {
 	begin, count int
 }
 
-func (s slots) len() int {
+// every gives a live slot for each text.
+func every(texts rows.Texts) slots { return slots{count: texts.Len()} }
+
+func (s *slots) len() int {
 	if s.defs != nil {
 		return len(s.defs)
 	}
 	return s.count
 }
 
-func (s slots) place(i int) int {
+func (s *slots) place(i int) int {
 	if s.places != nil {
 		return int(s.places[i])
 	}

@@ -42,7 +42,8 @@ func (s *valueSet) estimate(codes []int32, words []int64, texts *rows.Texts) int
 	if s.reset(); !s.add(codes, words, texts, dictionaryLimits{entries: len(codes), bytes: 2 << 20}) {
 		return math.MaxInt32
 	}
-	counts := make([]uint16, len(s.keys))
+	var room [dictionarySample]uint16
+	counts := room[:len(s.keys)]
 	for _, code := range codes {
 		counts[code]++
 	}

@@ -3,6 +3,7 @@
 package parquet
 
 import (
+	"sync"
 	"bufio"
 	"io"
 
@@ -47,6 +48,7 @@ func NewWriter(out io.Writer, columns schema.Schema, options output.Options) (*W
 	}
 	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), pages: pages, isPiece: options.InPieces}
 	w.describe(columns, options.Staging)
+	w.inheritMemory()
 	w.reached = make([]int64, len(w.columns))
 	for i, column := range w.columns {
 		if column.leaf == nil {
@@ -63,6 +65,25 @@ func NewWriter(out io.Writer, columns schema.Schema, options output.Options) (*W
 		w.write([]byte(magic))
 	}
 	return w, nil
+}
+
+// leftMemory has that of the leaves of closed writers. The next writer mostly has the same columns.
+var leftMemory sync.Pool
+
+func (w *Writer) inheritMemory() {
+	if left, found := leftMemory.Get().(*[]leafMemory); found && len(*left) == len(w.leaves) {
+		for i, leaf := range w.leaves {
+			leaf.leafMemory = (*left)[i]
+		}
+	}
+}
+
+func (w *Writer) leaveMemory() {
+	left := make([]leafMemory, len(w.leaves))
+	for i, leaf := range w.leaves {
+		left[i], leaf.leafMemory = leaf.leafMemory, left[i]
+	}
+	leftMemory.Put(&left)
 }
 
 // Write encodes a batch.
@@ -142,6 +163,7 @@ func (w *Writer) Close() error {
 			return err
 		}
 	}
+	w.leaveMemory()
 	if !w.isPiece {
 		if err := WriteFooter(w.out, w.Index()); err != nil {
 			return err

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math/bits"
 	"slices"
+
+	"github.com/bqsluice/sluice/shared/data/rows"
 )
 
 // Dialect is how delimited text marks its fields.
@@ -58,7 +60,7 @@ func (f *Fields) Scan(data []byte, dialect Dialect, inQuotes bool) {
 		if len(dialect.Delimiter) > 1 || dialect.Backslash || dialect.Escaped || dialect.Quote == 0 {
 			free = f.sift(data, base, dialect, free)
 		}
-		f.Bounds, f.RowEnds = slices.Grow(f.Bounds, size+overrun), slices.Grow(f.RowEnds, size+overrun)
+		f.Bounds, f.RowEnds = rows.Reserve(f.Bounds, size+overrun), rows.Reserve(f.RowEnds, size+overrun)
 		f.index(data, dialect.Delimiter)
 		f.Bounds, f.RowEnds = f.Bounds[:c.bounds], f.RowEnds[:c.rowEnds]
 	}

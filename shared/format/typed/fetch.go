@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/bqsluice/sluice/shared/data/rows"
+	"github.com/bqsluice/sluice/shared/data/spare"
 	"github.com/bqsluice/sluice/shared/format/codec"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
@@ -97,6 +98,13 @@ func (f *Fetcher) close() {
 	}
 }
 
+// release ends the reading.
+func (f *Fetcher) release() {
+	f.close()
+	spare.Give(f.buffers[:cap(f.buffers)]...)
+	f.buffers = nil
+}
+
 // Window reads one part of a file from start to end, through a buffer.
 type Window struct {
 	// Begin, if set, is called as soon as Fill has read the window's first bytes. If it needs neither
@@ -152,9 +160,10 @@ func (f *Fetcher) Fill(windows []*Window, ahead int64) {
 	for _, w := range windows {
 		// A buffer far larger than its window would let the total creep past the budget.
 		if size := w.share + codec.Slack; cap(free[0]) > 2*size+1<<20 {
+			spare.Give(free[0])
 			free[0] = nil
 		}
-		free[0] = rows.Resize(free[0], w.share+codec.Slack)
+		free[0] = spare.Resize(free[0], w.share+codec.Slack)
 		w.buffer = free[0]
 		w.Peek(1)
 		w.ahead = 0

@@ -142,6 +142,6 @@ func (r *reader) Summary() input.Summary {
 }
 
 func (r *reader) Close() error {
-	r.fetcher.close()
+	r.fetcher.release()
 	return nil
 }
