@@ -22,8 +22,9 @@ var (
 	// pageStep is a file to save, with its name and content, or a block of commands.
 	pageStep = regexp.MustCompile("(?s)Save this as `([^`]+)`[^`\n]*:\n\n```\\w*\n(.*?)```|```console\n(.*?)```")
 	word     = regexp.MustCompile(`'([^']*)'|"([^"]*)"|(\S+)`)
+	runID    = regexp.MustCompile(`\b[0-9a-f]{24}\b`)
 	// varying is what differs from one run to the next: its ID and its time.
-	varying = regexp.MustCompile(`\b[0-9a-f]{24}\b| in [0-9.]+ ?m?s\b`)
+	varying = regexp.MustCompile(runID.String() + `| in [0-9.]+ ?m?s\b`)
 )
 
 // follow does what a page tells its reader to. Where it shows output, that must be what the command prints.
@@ -33,13 +34,17 @@ func follow(t *testing.T, page string) {
 		t.Fatal("the page has no steps")
 	}
 	reader := &terminal{t: t}
+	// ownIDs has, for each run whose ID the page shows, the one that its reader got.
+	ownIDs := map[string]string{}
 	for _, step := range steps {
 		if step[1] != "" {
 			save(t, step[1], step[2])
 		}
 		for _, exchange := range strings.Split("\n"+step[3], "\n$ ")[1:] {
 			command, want, _ := strings.Cut(exchange, "\n")
+			command = runID.ReplaceAllStringFunc(command, func(shown string) string { return ownIDs[shown] })
 			got := reader.enter(command, strings.Contains("\n"+want, "\nsluice: "))
+			ownIDs[runID.FindString(want)] = runID.FindString(got)
 			if want != "" && !agrees(got, want) {
 				t.Errorf("%s printed\n%s\nand not\n%s", command, got, want)
 			}
