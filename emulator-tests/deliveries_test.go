@@ -196,6 +196,40 @@ func TestAShortInputRemovesNoMoreThanIsExpected(t *testing.T) {
 	}
 }
 
+func TestAnInputWithOnlyBadRowsOverwritesNothing(t *testing.T) {
+	t.Parallel()
+	for _, to := range []string{
+		"action: truncate",
+		"action: replace, allow_empty: true",
+		"resent: replace",
+		"strategy: overwrite_partitions, partition: day",
+		"strategy: merge_partitions, partition: day",
+		"mode: delete_insert, keys: day",
+	} {
+		t.Run(to, func(t *testing.T) {
+			const form = "p: {kind: write, errors: reject, checks: {plus: n > 0}, to: {table: t, schema: {n: INT64}, %s}}"
+			w := newWorld(t, fmt.Sprintf(form, to))
+			w.ok(w.load("p", "a.csv", "n,day\n1,2024-03-01\n"))
+			w.failed(w.load("p", "a.csv", "n,day\n1.5,2024-03-01\n"), "no row is good", "line 2")
+			w.failed(w.load("p", "a.csv", "n,day\n-1,2024-03-01\n"), "no row is good", "checks.plus")
+			w.holds("SELECT n FROM t", "1")
+			w.ok(w.load("p", "a.csv", "n,day\n-1,2024-03-01\n2,2024-03-01\n"))
+			w.holds("SELECT n FROM t", "2")
+		})
+	}
+}
+
+func TestAMirrorKeepsTheRowsOfAFileThatTurnsWhollyBad(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "p: {kind: write, errors: reject, from: {folder: gs://b/in/}, to: {table: t, strategy: mirror}}")
+	w.put("gs://b/in/a.csv", "n\n1\n")
+	w.put("gs://b/in/b.csv", "n\n2\n")
+	w.run("p")
+	w.put("gs://b/in/a.csv", "n\n1.5\n")
+	w.failed(w.attempt("p", ""), "no row is good")
+	w.holds("SELECT n FROM t", "1", "2")
+}
+
 func TestOnlyAWholeSnapshotShowsAKeyToBeMissing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, oneLine(`p: {kind: write, errors: reject, allow_empty: true,

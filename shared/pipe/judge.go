@@ -42,6 +42,8 @@ type Case struct {
 	Expect config.Expect
 	// TakesEmpty says that an input with no rows has an effect all the same.
 	TakesEmpty bool
+	// Overwrites is as in sink.Traits.
+	Overwrites bool
 	// Fit settles how to read an input of which this is all the evidence.
 	Fit func(infer.Evidence, *billing.Usage) (Fit, error)
 	// IsFinal tells the errors of Fit that end the run.

@@ -167,6 +167,7 @@ func (p Pipe) Judge(ctx context.Context, hearing Hearing) (Verdict, error) {
 		Stops:      cmp.Or(p.Errors.Policy, config.PolicyStop) == config.PolicyStop,
 		Expect:     p.Expect,
 		TakesEmpty: !traits.SparesEmpty || changesAnyway,
+		Overwrites: traits.Overwrites,
 		IsFinal:    p.isFinal,
 		Fit: func(seen infer.Evidence, usage *billing.Usage) (Fit, error) {
 			return p.Fit(ctx, work, view, Sight{Evidence: seen, Whole: true}, usage)

@@ -3,6 +3,7 @@ package pipe
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/failure"
@@ -81,6 +82,9 @@ func (t *trial) unmet(parts []finding) error {
 	}
 	problem := ""
 	switch {
+	case good == 0 && t.Overwrites && slices.ContainsFunc(parts, hasBad):
+		const format = "no row is good, so nothing was written in the place of the table's rows. The first bad row: %w"
+		return failure.New(format, firstBad(parts, hasBad))
 	case good < t.Expect.MinRows:
 		problem = fmt.Sprintf("expect.min_rows is %d, and the input has %d good rows", t.Expect.MinRows, good)
 	case t.Ruling != nil:

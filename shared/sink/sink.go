@@ -57,6 +57,8 @@ type Traits struct {
 	// Shares says that many files may share a run: the rows that it leaves are those of loading them one by one,
 	// in the order of the run's inputs.
 	Shares bool
+	// Overwrites says that the rows take the place of a table's, so that an input whose rows are all bad must fail.
+	Overwrites bool
 	// SparesEmpty says that an input with no rows leaves the destination as it is.
 	SparesEmpty bool
 	// Script says that the commit is a user's SQL. It needs no input, and may take effect in part.

@@ -62,6 +62,7 @@ func (s Sink) Traits() sink.Traits {
 		InBigQuery:  true,
 		Appends:     appends,
 		Shares:      s.shares(op),
+		Overwrites:  (op.displaces || op.truncates || op.replaces) && !s.Supplements,
 		SparesEmpty: !s.To.AllowEmpty,
 		Script:      op.isScript,
 	}

@@ -43,6 +43,8 @@ type kind struct {
 	addedColumn string
 	// fileReplaces says which rows of an earlier file a later one takes the place of.
 	fileReplaces sqlgen.Grouping
+	// displaces says that the input's rows take the place of a whole set of the table's, however few they are.
+	displaces bool
 	// shares says that one commit can have the effect of one for each file.
 	shares bool
 

@@ -10,6 +10,7 @@ import (
 var deleteInsertKind = kind{
 	needsRequired: true,
 	keepsRepeats:  true,
+	displaces:     true,
 	fileReplaces:  sqlgen.ByKey,
 	shares:        true,
 	statements:    deleteThenInsert,

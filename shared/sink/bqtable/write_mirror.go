@@ -11,6 +11,7 @@ import (
 // mirror removes the rows of the files that have left a folder, and inserts those of its new files.
 var mirrorKind = kind{
 	needsRequired: true,
+	displaces:     true,
 	addedColumn:   sqlgen.SourceColumn,
 	statements:    swapFiles,
 	split:         findOldPartitions,

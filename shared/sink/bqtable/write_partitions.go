@@ -15,6 +15,7 @@ var (
 	overwritePartitionsKind = kind{
 		needsPartitions: true,
 		needsRequired:   true,
+		displaces:       true,
 		fileReplaces:    sqlgen.ByPartition,
 		shares:          true,
 		loses:           lostWithPartitions,
@@ -24,6 +25,7 @@ var (
 	mergePartitionsKind = kind{
 		needsPartitions: true,
 		needsRequired:   true,
+		displaces:       true,
 		loses:           lostWithPartitions,
 		find:            findChangedPartitions,
 		statements:      swapPartitions,

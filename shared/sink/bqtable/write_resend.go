@@ -13,6 +13,7 @@ import (
 // An append with resent: replace removes the rows of its files' earlier versions.
 var resendKind = kind{
 	needsRequired: true,
+	displaces:     true,
 	addedColumn:   sqlgen.SourceColumn,
 	retracts:      true,
 	shares:        true,
