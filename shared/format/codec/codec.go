@@ -16,10 +16,9 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
-	"github.com/ulikunitz/xz"
 
+	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/data/spare"
-	"github.com/bqsluice/sluice/shared/format/input"
 )
 
 // Codec names a way to compress a block.
@@ -92,17 +91,68 @@ func (d *Decompressor) decompress(codec Codec, dst, src []byte, limit int) ([]by
 		return hadoopBlocks(lz4.UncompressBlock, room(limit), src)
 	case HadoopLZO:
 		return hadoopBlocks(uncompressLZO, room(limit), src)
+	case Zstd:
+		return d.unzstd(dst, src, limit)
 	}
-	stream, err := d.stream(codec, bytes.NewBuffer(src))
+	stream, err := d.stream(codec, src, limit)
 	if err != nil {
 		return nil, err
 	}
-	out := bytes.NewBuffer(dst)
-	_, err = out.ReadFrom(io.LimitReader(stream, int64(limit)+1))
-	return out.Bytes(), err
+	for err == nil && len(dst) <= limit {
+		if cap(dst)-len(dst) <= Slack {
+			dst = append(make([]byte, 0, enlarged(cap(dst), src, limit)), dst...)
+		}
+		var n int
+		n, err = stream.Read(dst[len(dst) : cap(dst)-Slack])
+		dst = dst[:len(dst)+n]
+	}
+	if rows.AtEnd(err) {
+		return dst, nil
+	}
+	return dst, err
 }
 
-func (d *Decompressor) stream(codec Codec, src *bytes.Buffer) (stream io.Reader, err error) {
+// enlarged gives the next capacity to try for a block whose size is unknown. Large buffers grow in few steps, so that
+// those which have been outgrown add little to the last.
+func enlarged(outgrown int, src []byte, limit int) int {
+	const small = 1 << 20
+	size := limit + min(limit/8, small) + 1
+	least := max(2*outgrown, 4*len(src), 512)
+	if least <= small {
+		size = min(size, least)
+	}
+	for size/8 >= least {
+		size /= 8
+	}
+	return size + Slack
+}
+
+// unzstd decodes a block at once. That needs no window beside the block, whatever window its writer named.
+func (d *Decompressor) unzstd(dst, src []byte, limit int) (_ []byte, err error) {
+	if d.zstd == nil {
+		// With no concurrency the decoder starts no goroutine, and needs no Close.
+		d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
+		if err != nil {
+			return nil, err
+		}
+	}
+	if cap(dst) == 0 {
+		dst = make([]byte, 0, enlarged(0, src, limit))
+	}
+	// The library has no one error for a lack of room, so any is tried again with more.
+	block, err := d.zstd.DecodeAll(src, dst)
+	for err != nil && cap(dst) <= limit {
+		dst = make([]byte, 0, enlarged(cap(dst), src, limit))
+		block, err = d.zstd.DecodeAll(src, dst)
+	}
+	if len(block) > limit || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return nil, ErrTooLarge
+	}
+	return block, err
+}
+
+func (d *Decompressor) stream(codec Codec, block []byte, limit int) (io.Reader, error) {
+	src := bytes.NewBuffer(block)
 	switch codec {
 	case Deflate:
 		if d.deflate == nil {
@@ -111,25 +161,12 @@ func (d *Decompressor) stream(codec Codec, src *bytes.Buffer) (stream io.Reader,
 		return d.deflate, d.deflate.(flate.Resetter).Reset(src, nil)
 	case Gzip:
 		return &d.gzip, d.gzip.Reset(src)
-	case Zstd:
-		if d.zstd == nil {
-			// With no concurrency the decoder starts no goroutine, and needs no Close.
-			d.zstd, err = zstd.NewReader(
-				nil,
-				zstd.WithDecoderConcurrency(1),
-				zstd.WithDecoderMaxMemory(uint64(input.Allowance()/2)),
-			)
-			if err != nil {
-				return nil, err
-			}
-		}
-		return d.zstd, d.zstd.Reset(src)
 	case Brotli:
 		return brotli.NewReader(src), nil
 	case Bzip2:
 		return bzip2.NewReader(src), nil
 	case XZ:
-		return xz.NewReader(src)
+		return newXZ(block, limit)
 	}
 	return nil, errors.New("the codec is not supported")
 }

@@ -3,7 +3,9 @@ package codec
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -82,6 +84,47 @@ func TestEveryCodecKeepsToItsLimit(t *testing.T) {
 	}
 }
 
+func TestABlockOfUnknownSizeOutgrowsItsBuffers(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 0))
+	var d Decompressor
+	for _, size := range []int{300, 70_000, 1_500_000} {
+		text := bytes.Repeat(prose(r, size/100), 100)
+		for codec, block := range compressed(t, text) {
+			got, err := d.Decompress(codec, make([]byte, r.IntN(size)), block, size+r.IntN(8*size))
+			if err != nil || !bytes.Equal(got, text) {
+				t.Errorf("%q: got %d of %d bytes, %v", codec, len(got), size, err)
+			}
+		}
+	}
+	for codec, block := range compressed(t, bytes.Repeat(prose(r, 1000), 5000)) {
+		_, err := d.Decompress(codec, nil, block, 2<<20)
+		if isAvros := codec != LZ4 && codec != HadoopLZ4; isAvros && !errors.Is(err, ErrTooLarge) {
+			t.Errorf("%q past its limit: %v", codec, err)
+		}
+	}
+}
+
+func TestXZTakesNoLargerADictionaryThanItsBlocksNeed(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 0))
+	noise := make([]byte, 70_000) // which xz stores as it is
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	text := slices.Concat(prose(r, 100_000), noise, noise[:999], prose(r, 100_001))
+	for _, checksum := range []byte{xz.CRC32, xz.CRC64, xz.SHA256} {
+		var block bytes.Buffer
+		w, _ := xz.WriterConfig{DictCap: 8 << 20, BlockSize: 90_001, CheckSum: checksum}.NewWriter(&block)
+		if _, err := w.Write(text); err != nil || w.Close() != nil {
+			t.Fatal(err)
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		got, err := new(Decompressor).Decompress(XZ, nil, block.Bytes(), len(text))
+		runtime.ReadMemStats(&after)
+		if taken := after.TotalAlloc - before.TotalAlloc; err != nil || !bytes.Equal(got, text) || taken > 4<<20 {
+			t.Errorf("checksum %d: got %d bytes, and took %d: %v", checksum, len(got), taken, err)
+		}
+	}
+}
+
 func TestLZO(t *testing.T) {
 	const end = "\x11\x00\x00"
 	far := strings.Repeat("x", 20000)
@@ -102,8 +145,9 @@ func TestLZO(t *testing.T) {
 func FuzzBlocks(f *testing.F) {
 	f.Add([]byte("\x15abcd\x6d\x00!\x11\x00\x00"))
 	f.Add(compressed(f, prose(rand.New(rand.NewPCG(1, 0)), 200))[HadoopLZ4])
+	f.Add(compressed(f, prose(rand.New(rand.NewPCG(1, 0)), 200))[XZ])
 	f.Fuzz(func(t *testing.T, block []byte) {
-		for _, codec := range []Codec{LZO, HadoopLZO, HadoopLZ4} {
+		for _, codec := range []Codec{LZO, HadoopLZO, HadoopLZ4, XZ} {
 			if got, _ := new(Decompressor).Decompress(codec, nil, block, 4096); len(got) > 4096 {
 				t.Errorf("%s gave %d bytes", codec, len(got))
 			}
