@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/bqsluice/sluice/shared/data/infer"
@@ -99,12 +100,20 @@ func (p *probe) members(archive unpack.Container) error {
 		return err
 	}
 	probes := map[input.Entry]probe{}
+	columns := 0
 	for _, entry := range data {
 		member, file := probe{ctx: p.ctx, options: p.options, zipped: true}, archive.Member(entry)
 		if err := member.file(file); err != nil {
 			return named(file.Name, err)
 		}
 		probes[entry] = member
+		// What is known of each column of each file is held until all have been seen.
+		const bytesEach = 512
+		columns += len(member.seen.Columns)
+		if most := input.Allowance() / bytesEach; columns > most {
+			const tooWide = "the archive's files have over %d columns between them; send them in a folder, %s"
+			return &rows.Unreadable{Reason: fmt.Sprintf(tooWide, most, input.MoreMemory)}
+		}
 	}
 	slices.SortStableFunc(data, func(a, b input.Entry) int { return input.CompareNames(a.Name, b.Name) })
 	var seen []infer.Evidence

@@ -76,9 +76,11 @@ func (n *node) read(c *cursor) {
 	case fixed:
 		leaf.Texts.Add(c.fixed(n.size))
 	case enum:
-		leaf.Texts.Data = append(leaf.Texts.Data, n.symbols[c.choice(len(n.symbols))]...)
+		symbol := n.symbols[c.choice(len(n.symbols))]
+		c.made += len(symbol) / 8 // A long symbol takes the memory of several values.
+		typed.CheckSize(c.made, 0)
+		leaf.Texts.Data = append(leaf.Texts.Data, symbol...)
 		leaf.Texts.End()
-		typed.CheckSize(0, len(leaf.Texts.Data))
 	case bigDecimal:
 		inner := cursor{data: c.fixed(c.long())}
 		leaf.Texts.Add(inner.fixed(inner.long()))

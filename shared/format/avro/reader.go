@@ -51,8 +51,8 @@ func open(file *typed.Fetcher) typed.Decoder {
 			takeLong(w)
 		}
 		for range count {
-			key := string(w.Take(int(takeLong(w))))
-			metadata[key] = string(w.Take(int(takeLong(w))))
+			key := takeText(w)
+			metadata[key] = takeText(w)
 		}
 	}
 	r := &reader{file: file, sync: bytes.Clone(w.Take(syncSize)), firstBlock: w.Offset(), columns: parseColumns(metadata["avro.schema"])}
@@ -68,6 +68,16 @@ func open(file *typed.Fetcher) typed.Decoder {
 		typed.Refuse("the Avro codec %q is not supported", metadata["avro.codec"])
 	}
 	return r
+}
+
+// takeText reads a text of the header. A schema takes many times its size to parse.
+func takeText(w *typed.Window) string {
+	size := takeLong(w)
+	if most := typed.MaxBytes() / 16; size > int64(most) && size <= w.Remaining() {
+		typed.Refuse("the Avro file's schema or metadata is past the limit of %d MiB: write it with less, %s",
+			most>>20, input.MoreMemory)
+	}
+	return string(w.Take(int(size)))
 }
 
 func takeLong(w *typed.Window) int64 {

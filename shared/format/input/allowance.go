@@ -1,7 +1,6 @@
 package input
 
 import (
-	"cmp"
 	"math"
 	"runtime"
 	"runtime/debug"
@@ -11,22 +10,18 @@ import (
 // LeastAllowance is the memory that an instance sets aside for each reader.
 const LeastAllowance = 128 << 20
 
-// share is a reader's part of GOMEMLIMIT, or 0 if that is not set.
-var share = sync.OnceValue(func() int {
-	const most = 1 << 30
+// Allowance is the memory that one reader may hold, which is its share of GOMEMLIMIT. Where that is not set, it is a
+// little under a deployed shard's, so that a file which reads on a laptop also reads there.
+func Allowance() int { return allowance() }
+
+var allowance = sync.OnceValue(func() int {
+	const unset, most = 256 << 20, 1 << 30
 	limit := debug.SetMemoryLimit(-1)
 	if limit == math.MaxInt64 {
-		return 0
+		return unset
 	}
 	return int(min(max(limit/int64(runtime.GOMAXPROCS(0)+1), LeastAllowance), most))
 })
-
-// Allowance is the memory that one reader may hold: LeastAllowance, unless the instance is known to have more for it.
-func Allowance() int { return cmp.Or(share(), LeastAllowance) }
-
-// ColumnsAllowance is the Allowance for the pages and dictionaries of all a file's columns. Ordinary wide files need
-// over the least, so a process with no limit takes about what a deployed shard does.
-func ColumnsAllowance() int { return cmp.Or(share(), 2*LeastAllowance) }
 
 // MoreMemory is the advice for a file that is past the Allowance.
 const MoreMemory = "or give the function more memory (on a laptop, set GOMEMLIMIT)"

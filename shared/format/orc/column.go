@@ -69,9 +69,8 @@ func (c *column) readDictionary(count int) {
 	c.known.Reset()
 	if c.longest = 0; c.hasDictionary {
 		typed.CheckSize(count, 0)
-		c.readTexts(&c.known, &c.dictionaryData, count)
-		c.reader.file.Hold(&c.knownMemory, cap(c.known.Data)+12*count)
-		c.known.Data, c.longest = slices.Grow(c.known.Data, rows.Slack), c.known.Longest()
+		c.readTexts(&c.known, &c.dictionaryData, count, &c.knownMemory)
+		c.longest = c.known.Longest()
 	}
 }
 
@@ -100,9 +99,11 @@ func (c *column) read(count int, parent []byte) rows.Checked {
 	valid, present := c.readPresent(count, parent)
 	switch {
 	case c.shape.Leaf != nil:
+		c.hold(&c.batchMemory, numberSize*count)
 		c.readValues(c.shape.Leaf, present)
 		values := c.shape.Leaf.Take(count, valid)
-		c.reader.file.Hold(&c.batchMemory, max(int(c.batchMemory), rows.Size(values.Values, 0, count)))
+		decodedRuns := 8 * (cap(c.present.run) + cap(c.data.run) + cap(c.lengths.run) + cap(c.secondary.run))
+		c.hold(&c.batchMemory, numberSize*count+decodedRuns+rows.Size(values.Values, 0, count))
 		return values
 	case c.kind == structKind:
 		return c.readMembers(c.shape, count, valid)
@@ -179,7 +180,7 @@ func (c *column) readValues(leaf *typed.Leaf, count int) {
 		c.readDecimals(leaf, count)
 	default:
 		if !c.hasDictionary {
-			c.readTexts(&leaf.Texts, &c.data.stream, count)
+			c.readTexts(&leaf.Texts, &c.data.stream, count, &c.batchMemory)
 			return
 		}
 		c.numbers, c.offsets = c.data.read(c.numbers[:0], count), rows.Resize(c.offsets, count)
@@ -190,7 +191,7 @@ func (c *column) readValues(leaf *typed.Leaf, count int) {
 	}
 }
 
-func (c *column) readTexts(texts *rows.Texts, data *stream, count int) {
+func (c *column) readTexts(texts *rows.Texts, data *stream, count int, memory *typed.Holding) {
 	c.numbers = c.lengths.read(c.numbers[:0], count)
 	size := 0
 	for _, length := range c.numbers {
@@ -198,7 +199,16 @@ func (c *column) readTexts(texts *rows.Texts, data *stream, count int) {
 		texts.Offsets = append(texts.Offsets, int32(size))
 	}
 	typed.CheckSize(0, size)
-	texts.Data = data.appendTo(texts.Data, size)
+	c.hold(memory, numberSize*count+size)
+	texts.Data = data.appendTo(slices.Grow(texts.Data, size+rows.Slack), size)
+}
+
+// numberSize is the memory for a value's length or code while it is decoded, and for its place in the batch.
+const numberSize = 12
+
+// hold notes the size of buffers that never shrink.
+func (c *column) hold(memory *typed.Holding, size int) {
+	c.reader.file.Hold(memory, max(int(*memory), size))
 }
 
 // readDecimals turns zigzag numbers of up to 128 bits into two's complement, each with its own scale.

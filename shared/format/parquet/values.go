@@ -62,6 +62,9 @@ func (v *values) readDictionary(data []byte, count int) {
 	swap()
 	v.Words = v.Words[:0]
 	v.Texts.Reset()
+	if v.physical == format.ByteArray {
+		v.Texts.Data = slices.Grow(v.Texts.Data, len(data)+rows.Slack)
+	}
 	v.start(format.Plain, data, count)
 	v.decode(count)
 	swap()
@@ -90,6 +93,7 @@ func (v *values) start(encoding format.Encoding, data []byte, most int) {
 	case encoding == format.DeltaLengthByteArray && texts:
 		v.numbers, v.data = decodeDeltas(v.numbers, data, most)
 	case encoding == format.ByteStreamSplit && v.width > 0 && len(data)%v.width == 0:
+		typed.CheckSize(0, len(data))
 		v.plain = rows.Resize(v.plain, len(data)+codec.Slack)[:len(data)]
 		for stream, count := 0, len(data)/v.width; stream < v.width; stream++ {
 			for i, b := range data[stream*count:][:count] {

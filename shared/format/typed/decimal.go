@@ -21,6 +21,7 @@ func Decimal(precision, scale int) *Leaf {
 		if l.decoded.Type == schema.Numeric {
 			return rows.NewFixed(l.decoded.ArrowType(), spread(l.toNumerics(count, scale), count, valid), valid)
 		}
+		CheckSize(0, 32*count)
 		l.limbs = rows.Resize(l.limbs, 4*count)
 		values := rows.Reinterpret[[4]uint64](l.limbs)[:max(len(l.Words), l.Texts.Len())]
 		for i := range values {

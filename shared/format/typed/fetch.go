@@ -33,9 +33,9 @@ type Fetcher struct {
 	tail    []byte
 	buffers [][]byte // of the windows that Fill has started
 
-	// held adds up every Holding, among them those of the footer and the windows.
-	held           int
-	footer, stored Holding
+	// held adds up every Holding, among them those of the footer, the columns and the windows.
+	held                    int
+	footer, columns, stored Holding
 }
 
 // Size is the file's.

@@ -40,7 +40,7 @@ func TestPartsLargerThanMemoryAreReadInLargeRequests(t *testing.T) {
 			}
 		}
 	}
-	if held := len(slices.Concat(f.buffers...)); requests != 10 || held > windowBudget()+1<<10 {
+	if held := len(slices.Concat(f.buffers...)); requests != 5 || held > windowBudget()+1<<10 {
 		t.Errorf("made %d requests with %d bytes of memory", requests, held)
 	}
 }

@@ -10,7 +10,7 @@ type Holding int
 func (f *Fetcher) Hold(part *Holding, size int) {
 	f.held += size - int(*part)
 	*part = Holding(size)
-	if most := input.ColumnsAllowance(); size < 0 || f.held+int(f.file.Held) > most {
+	if most := input.Allowance(); size < 0 || f.held+int(f.file.Held) > most {
 		Refuse("reading the file would take over %d MiB of memory: write it with smaller row groups, blocks or rows, "+
 			"select fewer columns, %s", most>>20, input.MoreMemory)
 	}
@@ -19,6 +19,14 @@ func (f *Fetcher) Hold(part *Holding, size int) {
 // Spares reports whether a part could have so many bytes, and leave half the allowance to the others.
 func (f *Fetcher) Spares(part Holding, size int) bool {
 	return size <= int(part) || f.held+int(f.file.Held)+size-int(part) <= input.Allowance()/2
+}
+
+// open starts a decoder, and holds the memory that its columns take whatever their values.
+func (f *Fetcher) open(format Format) Decoder {
+	const bytesEach = 8 << 10
+	decoder := format.Open(f)
+	f.Hold(&f.columns, bytesEach*(&Shape{Members: decoder.Columns()}).leaves())
+	return decoder
 }
 
 // MaxBytes is the most that one block, or one column of a batch, may hold.

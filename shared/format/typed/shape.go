@@ -29,6 +29,19 @@ func (s *Shape) Names() []string {
 	return names
 }
 
+func (s *Shape) leaves() (count int) {
+	switch {
+	case s.Leaf != nil:
+		return 1
+	case s.Element != nil:
+		return s.Element.leaves()
+	}
+	for _, member := range s.Members {
+		count += member.leaves()
+	}
+	return count
+}
+
 // Decoded describes the arrays that decoders give. Of nested lists it describes the innermost elements.
 func (s *Shape) Decoded() schema.Field {
 	field := schema.Field{Type: schema.Struct}

@@ -51,7 +51,7 @@ func (f Format) Probe(ctx context.Context, file input.File, sliceSize int64) (la
 	fetcher := &Fetcher{ctx: ctx, file: file}
 	defer fetcher.close()
 	defer catch(file.Name, f.Name, &err)
-	decoder := f.Open(fetcher)
+	decoder := fetcher.open(f)
 	return input.Layout{Format: strings.ToLower(f.Name), Slices: decoder.Slices(sliceSize)}, infer.Typed(naturalSchema(decoder.Columns())), nil
 }
 
@@ -72,7 +72,7 @@ func (f Format) Read(ctx context.Context, request input.Request) (_ input.Reader
 		}
 	}()
 	defer catch(request.File.Name, f.Name, &err)
-	r.decoder = f.Open(r.fetcher)
+	r.decoder = r.fetcher.open(f)
 	row := Shape{Members: r.decoder.Columns()}
 	row.follow(&r.reading.Row)
 	wanted := make([]bool, len(row.Members))

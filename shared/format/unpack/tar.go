@@ -69,7 +69,9 @@ func (t *Tar) List() (entries []input.Entry, err error) {
 		case !t.source.Direct() && header.Size > maxTar-at:
 			return nil, t.fault("unpacked, the archive is past the limit of %d GiB; use zip, or a folder", maxTar>>30)
 		}
-		entry := input.Entry{Index: index, Name: strings.TrimPrefix(header.Name, "./"), Offset: at, Size: header.Size}
+		// A long name is a part of the text of all its header's records, which it would keep in memory.
+		name := strings.Clone(strings.TrimPrefix(header.Name, "./"))
+		entry := input.Entry{Index: index, Name: name, Offset: at, Size: header.Size}
 		end = at + header.Size
 		if header.Typeflag != tar.TypeReg || header.PAXRecords["GNU.sparse.major"] != "" {
 			entry.Size, end = -1, at
