@@ -100,7 +100,7 @@ func (d *Decompressor) decompress(codec Codec, dst, src []byte, limit int) ([]by
 	}
 	for err == nil && len(dst) <= limit {
 		if cap(dst)-len(dst) <= Slack {
-			dst = append(make([]byte, 0, enlarged(cap(dst), src, limit)), dst...)
+			dst = append(spare.Take(enlarged(cap(dst), src, limit))[:0], dst...)
 		}
 		var n int
 		n, err = stream.Read(dst[len(dst) : cap(dst)-Slack])
@@ -137,12 +137,12 @@ func (d *Decompressor) unzstd(dst, src []byte, limit int) (_ []byte, err error) 
 		}
 	}
 	if cap(dst) == 0 {
-		dst = make([]byte, 0, enlarged(0, src, limit))
+		dst = spare.Take(enlarged(0, src, limit))[:0]
 	}
 	// The library has no one error for a lack of room, so any is tried again with more.
 	block, err := d.zstd.DecodeAll(src, dst)
 	for err != nil && cap(dst) <= limit {
-		dst = make([]byte, 0, enlarged(cap(dst), src, limit))
+		dst = spare.Take(enlarged(cap(dst), src, limit))[:0]
 		block, err = d.zstd.DecodeAll(src, dst)
 	}
 	if len(block) > limit || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
