@@ -10,20 +10,38 @@ import (
 	"github.com/bqsluice/sluice/shared/data/scalar"
 )
 
-// float is a value with what scalar.Shortest makes of it.
+// float is a value with what scalar.Shortest makes of it, unless it is brief.
 type float struct {
 	value    float64
 	digits   uint64
 	exponent int32
-	sure     bool
+	form     form
 }
+
+type form uint8
+
+const (
+	unsure form = iota
+	sure
+	brief // digits counts its billionths
+)
 
 // shorten is a pass of its own, since the processor overlaps two short loops better than one long one.
 func shorten(floats []float, values []float64) []float {
 	floats = rows.Resize(floats, len(values))
 	for i, value := range values {
-		digits, exponent, sure := scalar.Shortest(math.Abs(value))
-		floats[i] = float{value, digits, int32(exponent), sure}
+		size := math.Abs(value)
+		// Most floats began as short decimals. No two of up to 15 digits give one float, so such a spelling is the
+		// shortest if it reads back.
+		if scaled := int64(size*1e8 + 0.5); size >= 1e-6 && size < 1e7 && float64(scaled)/1e8 == size {
+			floats[i] = float{value: value, digits: 10 * uint64(scaled), form: brief}
+			continue
+		}
+		digits, exponent, isSure := scalar.Shortest(size)
+		floats[i] = float{value: value, digits: digits, exponent: int32(exponent)}
+		if isSure {
+			floats[i].form = sure
+		}
 	}
 	return floats
 }
@@ -32,10 +50,14 @@ func shorten(floats []float, values []float64) []float {
 // digits would read back as an integer that is not quite the value.
 func putFloat(dst *slot, f float) int {
 	value := f.value
+	if f.form == brief {
+		negative := int64(math.Float64bits(value)) >> 63
+		return putBillionths(dst, int64(f.digits)^negative-negative)
+	}
 	size := math.Abs(f.value)
 	scientific := size < 1e-6 || size >= 1e15
 	switch {
-	case f.sure:
+	case f.form == sure:
 	case math.IsInf(value, 1):
 		return copy(dst[:], "Infinity")
 	case math.IsInf(value, -1):

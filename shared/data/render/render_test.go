@@ -106,7 +106,7 @@ func TestRandomValuesAgreeWithTheStandardLibrary(t *testing.T) {
 
 // Columns with no NULL have loops of their own, and these have cases for each size of number.
 func TestNumbersOfEverySizeAgreeWithTheStandardLibrary(t *testing.T) {
-	const count = 20_000
+	const count = 100_000
 	r := rand.New(rand.NewPCG(1, 1))
 	integers := make([]int64, count)
 	floats := make([]float64, count)
@@ -114,6 +114,9 @@ func TestNumbersOfEverySizeAgreeWithTheStandardLibrary(t *testing.T) {
 	for i := range count {
 		integers[i] = int64(r.Uint64()) >> r.IntN(64)
 		floats[i], _ = strconv.ParseFloat(fmt.Sprintf("%de%d", integers[i], r.IntN(40)-25+i%2*(r.IntN(540)-270)), 64)
+		if i%5 == 0 { // the neighbours of short decimals
+			floats[i] = math.Nextafter(floats[i], math.Inf(i%4-2))
+		}
 		numerics[i] = decimal128.FromI64(integers[i]).IncreaseScaleBy(r.Int32N(10))
 	}
 	for kind, values := range map[schema.Type]arrow.Array{

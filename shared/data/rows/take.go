@@ -3,7 +3,6 @@ package rows
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 )
 
 // Take gives the values at these places, in this order. A negative place gives NULL.
@@ -48,43 +47,6 @@ func Take(values arrow.Array, places []int32) arrow.Array {
 		return takeFixed[[4]uint64](values, places, valid)
 	}
 	return takeFixed[int64](values, places, valid)
-}
-
-// Scatter gives count rows, of which those at some rising places have the scalars, and the others are NULL.
-func Scatter(values arrow.Array, places []int32, count int) arrow.Array {
-	valid, given := make([]byte, count/8+1), Valid(values)
-	for i, place := range places {
-		bitutil.SetBitTo(valid, int(place), given.At(i))
-	}
-	switch dataType := values.DataType().(type) {
-	case *arrow.BooleanType:
-		truths := make([]byte, len(valid))
-		for i, place := range places {
-			bitutil.SetBitTo(truths, int(place), Truths(values).At(i))
-		}
-		return NewBools(count, truths, valid)
-	case arrow.FixedWidthDataType:
-		width := dataType.Bytes()
-		source := values.Data().Buffers()[1].Bytes()[values.Data().Offset()*width:]
-		scattered := make([]byte, count*width)
-		for i, place := range places {
-			copy(scattered[int(place)*width:], source[i*width:][:width])
-		}
-		return wrap(dataType, count, valid, nil, scattered)
-	}
-	from, offsets := Offsets(values), make([]int32, count+1)
-	rest := offsets
-	for i, offset := range from {
-		same := rest
-		if i < len(places) {
-			same = rest[:len(rest)-count+int(places[i])]
-		}
-		for row := range same {
-			same[row] = offset
-		}
-		rest = rest[len(same):]
-	}
-	return NewBytes(values.DataType(), offsets, Bytes(values), valid)
 }
 
 // Take gives the batch of these rows, each with its line and raw text.

@@ -69,6 +69,7 @@ func (t *Tree) recycle() {
 		n.bounds, c.words, c.valid, c.offsets, c.data = nil, nil, nil, nil, nil
 	}
 	t.built = t.built[:0]
+	t.scatterer.Reset()
 }
 
 // read reads a scalar's cells. Where few slots have one, it reads those side by side, and then spreads them out.
@@ -86,7 +87,7 @@ func (t *Tree) read(n *node, cells Cells) arrow.Array {
 	if values == nil || table.Stale {
 		return nil
 	}
-	return rows.Scatter(values, t.filled, count)
+	return t.scatterer.Scatter(values, t.filled, count)
 }
 
 // gather finds the slots that have a cell, unless there are too many.

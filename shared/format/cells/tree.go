@@ -45,8 +45,9 @@ type Tree struct {
 	built []*node
 	spare []buffers
 	// filled and pairs are the slots and the bounds of one sparse node.
-	filled []int32
-	pairs  []uint32
+	filled    []int32
+	pairs     []uint32
+	scatterer rows.Scatterer
 }
 
 // NewTree starts on rows that are objects. With oneLine, a row may not span lines.

@@ -20,6 +20,9 @@ import (
 // pieceSize is how many bytes of values are rendered at once: few enough to stay in the CPU's cache.
 const pieceSize = 192 << 10
 
+// columnPiece is the least of that for each column, to be worth its upkeep.
+const columnPiece = 512
+
 // pieceCells bounds a piece of values, such as booleans and NULLs, whose texts are larger than they are.
 const pieceCells = 24 << 10
 
@@ -72,7 +75,8 @@ func (w *Writer) Write(record arrow.RecordBatch) error {
 	}
 	w.count += record.NumRows()
 	count := int(record.NumRows())
-	stride := min(rows.Stride(record, pieceSize), max(128, pieceCells/max(1, int(record.NumCols()))))
+	columns := max(1, int(record.NumCols()))
+	stride := min(rows.Stride(record, max(pieceSize, columns*columnPiece)), max(128, pieceCells/columns))
 	for begin := 0; begin < count; begin += stride {
 		lines, err := w.render(record.Columns(), begin, min(begin+stride, count))
 		if err != nil {

@@ -16,6 +16,9 @@ import (
 // pageSlots ends a page of short values early, so that the pages of all the columns stay in the processor's cache.
 const pageSlots = 8192
 
+// pageRows ends a page of NULLs, since a reader may decode all its levels at once.
+const pageRows = 1 << 20
+
 // leafWriter writes the pages of one column.
 type leafWriter struct {
 	position
@@ -41,8 +44,8 @@ type leafWriter struct {
 
 // leafMemory is the page that is being filled, and its chunk's dictionary. All are empty between chunks.
 type leafMemory struct {
-	reps, defs []int32   // defs is empty while every slot has a value
-	present    rows.Bits // in their place, if the column is flat
+	reps, defs []int32  // defs is empty while every slot has a value
+	present    presence // in their place, if the column is flat
 	// Values of up to eight bytes are words, and others texts.
 	words      []int64
 	texts      rows.Texts
@@ -87,15 +90,13 @@ func (l *leafWriter) add(values arrow.Array, in slots) error {
 
 // addNulls adds to a flat column.
 func (l *leafWriter) addNulls(count int) {
-	for ; count > 0; count -= mostSlots {
-		l.present.AddSame(false, min(count, mostSlots))
-		l.endPageIfFull()
-	}
+	l.present.addNulls(count)
+	l.endPageIfFull()
 }
 
 func (l *leafWriter) endPageIfFull() {
-	size := 8*l.slots + len(l.present.Bytes) + len(l.texts.Data) + len(l.plain)
-	if size >= l.pages.pageSize || l.slots >= pageSlots {
+	size := 8*l.slots + l.present.size() + len(l.texts.Data) + len(l.plain)
+	if size >= l.pages.pageSize || l.slots >= pageSlots || l.present.len() >= pageRows {
 		l.endPage(false)
 	}
 }
@@ -107,8 +108,8 @@ func (l *leafWriter) endPage(last bool) {
 		body = appendLevels(body, l.reps, l.slots, l.rep)
 	}
 	if l.flat() {
-		l.slots = l.present.Len
-		body = appendSized(body, func(dst []byte) []byte { return appendHybridBits(dst, l.present) })
+		l.slots = l.present.len()
+		body = appendSized(body, l.present.appendTo)
 	} else {
 		body = appendLevels(body, l.defs, l.slots, l.def)
 	}
@@ -135,7 +136,7 @@ func (l *leafWriter) endPage(last bool) {
 	l.meta.Statistics.NullCount += header.Statistics.NullCount
 	l.slots, l.values, l.reps, l.defs, l.words = 0, 0, l.reps[:0], l.defs[:0], l.words[:0]
 	l.texts.Reset()
-	l.present.Reset()
+	l.present.reset()
 }
 
 // appendLevels appends count levels, which are all the greatest if none is given.
@@ -218,7 +219,7 @@ func (l *leafWriter) emit(header format.PageHeader, values []byte, snappy *snapp
 
 // endChunk gives the chunk's entry in the footer and its bytes, which are to lie at offset.
 func (l *leafWriter) endChunk(offset int64) (format.ColumnMetaData, [][]byte) {
-	if l.slots+l.present.Len > 0 {
+	if l.slots+l.present.len() > 0 {
 		l.endPage(true)
 	}
 	l.meta.Type, l.meta.PathInSchema, l.meta.Codec = l.physical, l.path, l.pages.codec

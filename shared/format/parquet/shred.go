@@ -54,7 +54,7 @@ func (s *shredder) shred(values arrow.Array, in slots) error {
 	}
 	if s.leaf != nil && s.flat() {
 		valid := rows.Valid(values)
-		s.leaf.present.AddAll(valid, in.begin, in.begin+in.count)
+		s.leaf.present.add(valid, in.begin, in.begin+in.count)
 		if !valid.Full() {
 			p := s.leaf.pages
 			p.places = valid.Places(p.places, in.begin, in.begin+in.count)

@@ -3,9 +3,9 @@
 package parquet
 
 import (
-	"sync"
 	"bufio"
 	"io"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/format"
@@ -19,6 +19,9 @@ const magic = "PAR1"
 
 // mostSlots bounds the rows that a column takes at once.
 const mostSlots = 8192
+
+// mostGroupRows ends a row group that takes next to no room, so that every count fits its 32 bits.
+const mostGroupRows = 1 << 26
 
 // Writer holds one row group in memory. It writes only what BigQuery's loader is known to read:
 // version 1 pages, plain and dictionary encodings, and three-level lists.
@@ -106,7 +109,7 @@ func (w *Writer) Write(record arrow.RecordBatch) error {
 			}
 		}
 		w.groupRows += int64(in.count)
-		if w.pages.held >= w.groupSize {
+		if w.pages.held >= w.groupSize || w.groupRows >= mostGroupRows {
 			if err := w.endGroup(); err != nil {
 				return err
 			}
