@@ -53,17 +53,19 @@ type Pipe struct {
 	Awaits func(error) bool
 }
 
+// DefaultLanes is how many shards work at once, unless a pipeline says.
+const DefaultLanes = 10
+
 // Of gives a pipe with a pipeline's settings, and nothing to read or write yet.
 func Of(p config.Pipeline) Pipe {
 	const defaultShardSize = 256 << 20 // It takes a shard a second or two.
-	const defaultLanes = 10
 	return Pipe{
 		Locale:    source.LocaleOf(p),
 		Errors:    p.Errors,
 		Expect:    p.Expect,
 		Masks:     len(p.Columns.Mask) > 0,
 		ShardSize: cmp.Or(int64(p.ShardSize), defaultShardSize),
-		Lanes:     cmp.Or(p.Parallelism, defaultLanes),
+		Lanes:     cmp.Or(p.Parallelism, DefaultLanes),
 	}
 }
 

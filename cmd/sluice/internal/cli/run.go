@@ -1,16 +1,19 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/durable/blob"
+	"github.com/bqsluice/sluice/shared/pipe"
 	"github.com/bqsluice/sluice/shared/run"
 	"github.com/bqsluice/sluice/shared/run/order"
 )
@@ -99,10 +102,26 @@ func pairs(flag string, given []string) (map[string]string, error) {
 	return values, nil
 }
 
+// useEveryCore makes the shards of a pipeline into a table small and many enough for this machine's cores, unless its
+// settings say otherwise. Other pipelines keep their shards, since each may make files of its own.
+func useEveryCore(cfg *config.Config, name string) {
+	const shardSize = 32 << 20
+	p, exists := cfg.Pipelines[name]
+	if !exists || p.To.Table == "" {
+		return
+	}
+	p.ShardSize = cmp.Or(p.ShardSize, shardSize)
+	p.Parallelism = cmp.Or(p.Parallelism, max(pipe.DefaultLanes, runtime.GOMAXPROCS(0)))
+	cfg.Pipelines[name] = p
+}
+
 func (a *app) execute(ctx context.Context, cfg *config.Config, name string, paths []string, flags runFlags) error {
 	params, err := pairs("--param", flags.params)
 	if err != nil {
 		return err
+	}
+	if !a.isRemote() {
+		useEveryCore(cfg, name)
 	}
 	request := order.Request{Pipeline: name, Force: flags.force, Manual: true, Params: params}
 	paths, err = expand(paths)
