@@ -2,6 +2,7 @@ package render
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -102,20 +103,20 @@ func putNumeric(dst *slot, value decimal128.Num) int {
 
 func putBillionths(dst *slot, value int64) int {
 	n, size := putSign(dst, value)
-	whole, fraction := size/1e9, size%1e9
+	whole := size / 1e9
+	fraction := uint32(size - whole*1e9)
 	if whole < 1e8 {
-		n += putShort((*[8]byte)(dst[n:]), digits(whole))
+		n += putShort((*[8]byte)(dst[n&1:]), digits(whole))
 	} else {
 		n += putUint(dst[n:], whole)
 	}
-	if fraction == 0 {
-		return n
-	}
-	tail := (*[10]byte)(dst[n:])
-	rest := digits(fraction % 1e8)
-	tail[0], tail[1] = '.', '0'+byte(fraction/1e8)
+	tail := (*[10]byte)(dst[n&31:])
+	first := fraction / 1e8
+	rest := digits(uint64(fraction - first*1e8))
+	tail[0], tail[1] = '.', '0'+byte(first)
 	binary.LittleEndian.PutUint64(tail[2:], rest|zeros)
-	return n + 10 - bits.LeadingZeros64(rest)/8
+	hasFraction := int((uint64(fraction) + math.MaxUint32) >> 32)
+	return n + (10-bits.LeadingZeros64(rest)>>3)&-hasFraction
 }
 
 func putBigNumeric(dst *slot, value [4]uint64) int {

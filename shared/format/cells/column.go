@@ -330,7 +330,7 @@ func (c *column) readBytes(cells *Cells) arrow.Array {
 		if value := c.parse(row, cells.At(row)); value == nil {
 			run.null(row)
 		} else {
-			c.data = append(rows.Reserve(c.data, len(value.Bytes)+2*shortString), value.Bytes...)
+			c.data = append(rows.Reserve(c.data, len(value.Bytes)+2*rows.Slack), value.Bytes...)
 		}
 		c.offsets[row+1] = int32(len(c.data))
 	}

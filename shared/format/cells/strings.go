@@ -9,15 +9,12 @@ import (
 	"github.com/bqsluice/sluice/shared/data/rows"
 )
 
-// shortString is the size up to which a string is copied by a few moves of fixed size.
-const shortString = 48
-
 // copyStrings copies the cells that are their own text, or that between two quotes.
 func (c *column) copyStrings(r *run, row int) int {
 	longest := cmp.Or(c.field.MaxLength, math.MaxInt)
 	careful, emptyIsText := c.syntax.careful(), c.syntax.Kind == Hive || c.syntax.Escaped
 	out, offsets := rows.Pointer(c.data), rows.Pointer(c.offsets[1:])
-	used, room := len(c.data), cap(c.data)-max(shortString, escapeSlack)
+	used, room := len(c.data), cap(c.data)-max(rows.Slack, escapeSlack)
 	for ; row < r.count; row++ {
 		at, size := r.cell(row)
 		if size <= 0 {
@@ -47,14 +44,7 @@ func (c *column) copyStrings(r *run, row int) int {
 		if used+size > room || size > longest {
 			break
 		}
-		if to := unsafe.Add(out, used); size <= shortString {
-			from, to := (*[3][16]byte)(at), (*[3][16]byte)(to)
-			to[0] = from[0]
-			to[1] = from[1]
-			to[2] = from[2]
-		} else {
-			copy(unsafe.Slice((*byte)(to), size), unsafe.Slice((*byte)(at), size))
-		}
+		rows.CopyText(unsafe.Add(out, used), at, size)
 		used += size
 		*element[int32](offsets, row) = int32(used)
 	}

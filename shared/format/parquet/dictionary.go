@@ -2,9 +2,10 @@ package parquet
 
 import (
 	"github.com/bqsluice/sluice/shared/data/rows"
+	"math"
 )
 
-// dictionarySample is how many values decide a chunk's encoding.
+// dictionarySample is the most values that decide a chunk's encoding.
 const dictionarySample = 4096
 
 // dictionaryLimits bound the dictionary of each column, so that it pays for itself within a row group
@@ -16,6 +17,12 @@ type dictionaryLimits struct {
 func limitsFor(groupSize, columns int) dictionaryLimits {
 	span := min(groupSize/columns/12, 1<<16)
 	return dictionaryLimits{span: span, entries: min(span, 1<<20/columns), bytes: min(2<<20, 32<<20/columns)}
+}
+
+// sample is how many values tell whether a column's distinct ones are within the limits. At the limit, about fifty
+// pairs of them are alike.
+func (l dictionaryLimits) sample() int {
+	return min(10*int(math.Sqrt(float64(l.span))+1), dictionarySample)
 }
 
 type dictionaryKind int
@@ -66,7 +73,7 @@ func (d *dictionary) encode(codes []int32, words []int64, texts *rows.Texts, p *
 		if last {
 			limits.span, limits.entries = min(limits.span, len(codes)/2), min(limits.entries, len(codes)/2)
 		}
-		d.decide(p.sample.estimate(codes, words, texts), words, limits)
+		d.decide(p.sample.estimate(codes[:min(len(codes), limits.sample())], words, texts), words, limits)
 	}
 	used := d.len()
 	if d.kind == ranged && d.subtract(codes, words, p.limits) || d.kind == hashed && d.known.add(codes, words, texts, p.limits) {

@@ -119,6 +119,8 @@ func (l *leafWriter) gatherBigEndian(values arrow.Array, in slots) {
 type narrower struct {
 	shift                 uint
 	inverse, factor, most uint64
+	// fitsWord says that every value of the column, as the engine holds it, fits 64 bits.
+	fitsWord bool
 }
 
 func newNarrower(precision, scale int) narrower {
@@ -130,6 +132,7 @@ func newNarrower(precision, scale int) narrower {
 	for range precision {
 		n.most = n.most*10 + 9
 	}
+	n.fitsWord = precision+int(n.shift) <= 18
 	return n
 }
 
@@ -137,6 +140,15 @@ func newNarrower(precision, scale int) narrower {
 func (n narrower) narrow(words []int64, source []decimal128.Num) bool {
 	var wrong, greatest uint64
 	words = words[:len(source)]
+	if n.fitsWord { // Then only a multiple of 5^n has a small product with the inverse.
+		for i, value := range source {
+			low := int64(value.LowBits())
+			word := uint64(low>>(n.shift&63)) * n.inverse
+			wrong |= uint64(low)&(1<<(n.shift&63)-1) | uint64(value.HighBits()^low>>63)
+			words[i], greatest = int64(word), max(greatest, word+n.most)
+		}
+		return wrong == 0 && greatest <= 2*n.most
+	}
 	for i, value := range source {
 		word := (value.LowBits()>>(n.shift&63) | uint64(value.HighBits())<<1<<(^n.shift&63)) * n.inverse
 		high, low := bits.Mul64(word, n.factor)

@@ -187,20 +187,13 @@ func appendPrefixed(dst []byte, texts rows.Texts, in slots) []byte {
 	if in.count == 0 {
 		return dst
 	}
-	// A text of up to this size is copied by moves of fixed size, with no branch on its length.
-	const short = 64
 	at, last := len(dst), int(texts.Offsets[in.place(in.count-1)+1])
-	dst, _ = rows.Extend(dst, 4*in.count+last-int(texts.Offsets[in.place(0)])+short)
+	dst, _ = rows.Extend(dst, 4*in.count+last-int(texts.Offsets[in.place(0)])+rows.Slack)
 	for i := range in.count {
-		ends := texts.Offsets[in.place(i):][:2]
-		text, to := texts.Data[ends[0]:ends[1]], dst[at:][:4+short]
+		text, to := texts.At(in.place(i)), dst[at:][:4+rows.Slack]
 		binary.LittleEndian.PutUint32(to, uint32(len(text)))
-		if len(text) <= short && cap(text) >= short {
-			from, to := (*[4][16]byte)(rows.Pointer(text)), (*[4][16]byte)(rows.Pointer(to[4:]))
-			to[0] = from[0]
-			to[1] = from[1]
-			to[2] = from[2]
-			to[3] = from[3]
+		if cap(text) >= rows.Slack {
+			rows.CopyText(rows.Pointer(to[4:]), rows.Pointer(text), len(text))
 		} else {
 			copy(dst[at+4:], text)
 		}

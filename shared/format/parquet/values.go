@@ -172,7 +172,7 @@ func (v *values) plainTexts(count int) {
 			typed.CheckSize(0, at+size)
 			out = slices.Grow(out, size+rows.Slack)
 		}
-		rows.Overcopy(unsafe.Add(rows.Pointer(out), at), unsafe.Add(rows.Pointer(data), 4), size)
+		rows.CopyText(unsafe.Add(rows.Pointer(out), at), unsafe.Add(rows.Pointer(data), 4), size)
 		out, data, ends[i] = out[:at+size], data[4+size:], int32(at+size)
 	}
 	v.data, v.Texts.Data = data, out

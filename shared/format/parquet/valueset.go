@@ -38,7 +38,6 @@ func (s *valueSet) truncate(count int) {
 // estimate guesses how many distinct values a column has, from how many occur once and twice at the
 // start of a page. This is Chao's estimator, which a few common values do not mislead.
 func (s *valueSet) estimate(codes []int32, words []int64, texts *rows.Texts) int {
-	codes = codes[:min(len(codes), dictionarySample)]
 	if s.reset(); !s.add(codes, words, texts, dictionaryLimits{entries: len(codes), bytes: 2 << 20}) {
 		return math.MaxInt32
 	}
