@@ -28,7 +28,12 @@ func openBigQuery(dir string, at Endpoints, options Options) (bigQuery, error) {
 	if err != nil {
 		return nil, err
 	}
-	server, err := bigquery.Open(bigquery.Options{Dir: dir, Storage: client, Now: options.Now, JobFault: options.Faults.JobReason})
+	server, err := bigquery.Open(bigquery.Options{
+		Dir:      dir,
+		Storage:  client,
+		Now:      options.Now,
+		JobFault: options.Faults.JobReason,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("open the BigQuery stand-in: %w", err)
 	}

@@ -100,7 +100,12 @@ func (e *Emulator) start(options Options) error {
 	if err != nil {
 		return err
 	}
-	storageOptions := gcs.Options{Dir: options.Dir, Now: options.Now, Finalized: e.events.Finalized, BeforeUpload: options.BeforeUpload}
+	storageOptions := gcs.Options{
+		Dir:          options.Dir,
+		Now:          options.Now,
+		Finalized:    e.events.Finalized,
+		BeforeUpload: options.BeforeUpload,
+	}
 	if e.storage, err = gcs.Open(db, storageOptions); err != nil {
 		return err
 	}
@@ -151,8 +156,11 @@ func (e *Emulator) serve(at *Endpoints, firstPort int, injector *faults.Injector
 	}
 	storageAt, bigQueryAt, bigQueryGRPCAt, messagingAt := listeners[0], listeners[1], listeners[2], listeners[3]
 	at.Endpoints = gcp.Endpoints{
-		Storage: loopback.URL(storageAt), BigQuery: loopback.URL(bigQueryAt), BigQueryGRPC: bigQueryGRPCAt.Addr().String(),
-		PubSub: messagingAt.Addr().String(), Tasks: messagingAt.Addr().String(),
+		Storage:      loopback.URL(storageAt),
+		BigQuery:     loopback.URL(bigQueryAt),
+		BigQueryGRPC: bigQueryGRPCAt.Addr().String(),
+		PubSub:       messagingAt.Addr().String(),
+		Tasks:        messagingAt.Addr().String(),
 	}
 	var storage, bigQuery http.Handler = e.storage, e.bigQuery
 	var grpcOptions []grpc.ServerOption

@@ -50,7 +50,9 @@ func (at Endpoints) EnsureTopics(ctx context.Context, names ...string) error {
 	}
 	defer conn.Close()
 	for _, name := range names {
-		_, err := pubsubpb.NewPublisherClient(conn).CreateTopic(ctx, &pubsubpb.Topic{Name: topics.FullName(Project, name)})
+		_, err := pubsubpb.NewPublisherClient(conn).CreateTopic(ctx, &pubsubpb.Topic{
+			Name: topics.FullName(Project, name),
+		})
 		if err != nil && status.Code(err) != codes.AlreadyExists {
 			return fmt.Errorf("create the topic %s: %w", name, err)
 		}

@@ -48,8 +48,11 @@ func (l *lazyBigQuery) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Clients would retry a server error, which cannot help.
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusBadRequest)
-	_ = json.NewEncoder(w).Encode(map[string]any{"error": map[string]any{"code": http.StatusBadRequest, "message": err.Error(),
-		"errors": []map[string]string{{"reason": "invalid", "message": err.Error()}}}})
+	_ = json.NewEncoder(w).Encode(map[string]any{"error": map[string]any{
+		"code":    http.StatusBadRequest,
+		"message": err.Error(),
+		"errors":  []map[string]string{{"reason": "invalid", "message": err.Error()}},
+	}})
 }
 
 // serveGRPC serves from the first connection on, since services must be registered before a server starts.

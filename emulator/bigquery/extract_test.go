@@ -83,5 +83,6 @@ func TestTheReadAPIGivesRangesAsGooglesClientExpects(t *testing.T) {
 	w.ok(rows.Next(&row))
 	w.same(rows.IsAccelerated(), true)
 	w.same(fmt.Sprintf("%v %v %v", row[0], row[1], row[2]),
-		"&{2024-01-01 <nil>} &{<nil> 2024-01-01T01:02:03} &{2024-01-01 00:00:00 +0000 UTC 2024-01-02 00:00:00 +0000 UTC}")
+		"&{2024-01-01 <nil>} &{<nil> 2024-01-01T01:02:03} &{2024-01-01 00:00:00 +0000 UTC 2024-01-02 00:00:00 "+
+			"+0000 UTC}")
 }

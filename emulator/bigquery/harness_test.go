@@ -51,12 +51,26 @@ func must[T any](v T, err error) T {
 }
 
 func newWorld(t testing.TB) *world {
-	w := &world{TB: t, ctx: t.Context(), dir: t.TempDir(), clock: clock.Stopped(time.Date(2024, 6, 15, 12, 30, 45, 0, time.UTC))}
+	w := &world{
+		TB:    t,
+		ctx:   t.Context(),
+		dir:   t.TempDir(),
+		clock: clock.Stopped(time.Date(2024, 6, 15, 12, 30, 45, 0, time.UTC)),
+	}
 	db := must(statedb.Open(t.TempDir()))
-	objects := must(gcs.Open(db, gcs.Options{Dir: t.TempDir(), Now: time.Now, Finalized: func(*bbolt.Tx, string, string, int64, any) error { return nil }}))
+	objects := must(gcs.Open(db, gcs.Options{
+		Dir:       t.TempDir(),
+		Now:       time.Now,
+		Finalized: func(*bbolt.Tx, string, string, int64, any) error { return nil },
+	}))
 	files := httptest.NewServer(objects)
 	t.Cleanup(func() { w.stop(); files.Close(); objects.Close(); w.ok(statedb.Close(db)) })
-	w.storage = must(storage.NewClient(w.ctx, option.WithEndpoint(files.URL+"/storage/v1/"), option.WithoutAuthentication(), storage.WithJSONReads()))
+	w.storage = must(storage.NewClient(
+		w.ctx,
+		option.WithEndpoint(files.URL+"/storage/v1/"),
+		option.WithoutAuthentication(),
+		storage.WithJSONReads(),
+	))
 	w.start()
 	w.ok(w.storage.Bucket("files").Create(w.ctx, "local", nil))
 	w.ok(w.client.Dataset("d").Create(w.ctx, nil))
@@ -64,7 +78,12 @@ func newWorld(t testing.TB) *world {
 }
 
 func (w *world) start() {
-	server := must(bigquery.Open(bigquery.Options{Dir: w.dir, Storage: w.storage, Now: w.clock.Now, JobFault: func() string { return w.fault }}))
+	server := must(bigquery.Open(bigquery.Options{
+		Dir:      w.dir,
+		Storage:  w.storage,
+		Now:      w.clock.Now,
+		JobFault: func() string { return w.fault },
+	}))
 	rest := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		server.ServeHTTP(rw, r.WithContext(bigquery.WithFaults(r.Context())))
 	}))
@@ -120,7 +139,12 @@ func (w *world) try(sql string) (string, error) {
 		return "", err
 	}
 	if counts := reply.DmlStats; counts != nil {
-		return fmt.Sprintf("inserted %d, updated %d, deleted %d", counts.InsertedRowCount, counts.UpdatedRowCount, counts.DeletedRowCount), nil
+		return fmt.Sprintf(
+			"inserted %d, updated %d, deleted %d",
+			counts.InsertedRowCount,
+			counts.UpdatedRowCount,
+			counts.DeletedRowCount,
+		), nil
 	}
 	var rows []string
 	for _, row := range reply.Rows {
@@ -206,12 +230,16 @@ func (w *world) get(name string) string {
 	return string(must(io.ReadAll(in)))
 }
 
-const everyType = `SELECT -9223372036854775808 AS i, CAST('-inf' AS FLOAT64) AS f, NUMERIC '-99999999999999999999999999999.999999999' AS n,
-	BIGNUMERIC '-12345678901234567890123456789012345678.12345678901234567890123456789012345678' AS big, FALSE AS b, '' AS s, CAST(NULL AS STRING) AS missing,
-	b'\x00\xff' AS y, DATE '0001-01-01' AS da, TIME '23:59:59.000001' AS ti, DATETIME '9999-12-31 23:59:59.999999' AS dt,
+const everyType = `SELECT -9223372036854775808 AS i, CAST('-inf' AS FLOAT64) AS f,
+	NUMERIC '-99999999999999999999999999999.999999999' AS n,
+	BIGNUMERIC '-12345678901234567890123456789012345678.12345678901234567890123456789012345678' AS big,
+	FALSE AS b, '' AS s, CAST(NULL AS STRING) AS missing,
+	b'\x00\xff' AS y, DATE '0001-01-01' AS da, TIME '23:59:59.000001' AS ti,
+	DATETIME '9999-12-31 23:59:59.999999' AS dt,
 	TIMESTAMP '0001-01-01 00:00:00+00' AS ts, JSON '{"k":[1,null]}' AS j, ST_GEOGFROMTEXT('POINT(1 2)') AS g,
 	[STRUCT(1 AS a, [BIGNUMERIC '1.5'] AS l, STRUCT(TIMESTAMP '2262-04-12' AS t) AS inner_)] AS r`
 
 const everyValue = `-9223372036854775808, -Infinity, -99999999999999999999999999999.999999999, ` +
-	`-12345678901234567890123456789012345678.12345678901234567890123456789012345678, false, "", NULL, AP8=, 0001-01-01, 23:59:59.000001, ` +
+	`-12345678901234567890123456789012345678.12345678901234567890123456789012345678, false, "", NULL, AP8=, ` +
+	`0001-01-01, 23:59:59.000001, ` +
 	`9999-12-31T23:59:59.999999, 0001-01-01T00:00:00Z, {"k":[1,null]}, POINT(1 2), [(1, [1.5], (2262-04-12T00:00:00Z))]`

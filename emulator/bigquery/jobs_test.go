@@ -14,7 +14,8 @@ import (
 	"google.golang.org/api/iterator"
 )
 
-const endless = "SELECT SUM(MOD(a + b + c, 7)) FROM UNNEST(GENERATE_ARRAY(1, 9999)) a, (SELECT * FROM UNNEST(GENERATE_ARRAY(1, 9999)) b), (SELECT * FROM UNNEST(GENERATE_ARRAY(1, 9999)) c)"
+const endless = "SELECT SUM(MOD(a + b + c, 7)) FROM UNNEST(GENERATE_ARRAY(1, 9999)) a, (SELECT * " +
+	"FROM UNNEST(GENERATE_ARRAY(1, 9999)) b), (SELECT * FROM UNNEST(GENERATE_ARRAY(1, 9999)) c)"
 
 func (w *world) insert(id string, config *bq.JobConfiguration) (*bq.Job, error) {
 	return w.raw.Jobs.Insert("local", &bq.Job{JobReference: &bq.JobReference{JobId: id}, Configuration: config}).Do()
@@ -23,7 +24,8 @@ func (w *world) insert(id string, config *bq.JobConfiguration) (*bq.Job, error) 
 // children spells a script's child jobs, newest first.
 func (w *world) children(id string) (spelled []string) {
 	for _, job := range must(w.raw.Jobs.List("local").ParentJobId(id).Do()).Jobs {
-		spelled = append(spelled, fmt.Sprint(job.Statistics.Query.StatementType, ":", job.Statistics.Query.NumDmlAffectedRows, ":", job.ErrorResult != nil))
+		query, failed := job.Statistics.Query, job.ErrorResult != nil
+		spelled = append(spelled, fmt.Sprint(query.StatementType, ":", query.NumDmlAffectedRows, ":", failed))
 	}
 	return spelled
 }
@@ -55,7 +57,8 @@ func TestAJobIDIsUsedOnce(t *testing.T) {
 
 func TestAnInterruptedScriptSaysWhatTookEffect(t *testing.T) {
 	w := newWorld(t)
-	script := "CREATE TABLE d.t AS SELECT 1 AS n; CREATE TEMP TABLE x AS SELECT 2 AS n; BEGIN TRANSACTION; INSERT d.t SELECT * FROM x; " + endless + "; COMMIT"
+	script := "CREATE TABLE d.t AS SELECT 1 AS n; CREATE TEMP TABLE x AS SELECT 2 AS n; BEGIN TRANSACTION; " +
+		"INSERT d.t SELECT * FROM x; " + endless + "; COMMIT"
 	must(w.insert("s", queryOf(script)))
 	for len(w.children("s")) < 4 {
 		must(w.raw.Jobs.Get("local", "s").Do()) // which waits a little
@@ -66,14 +69,19 @@ func TestAnInterruptedScriptSaysWhatTookEffect(t *testing.T) {
 	w.dir = killed
 	w.restart()
 	w.refused(errorOf(must(w.raw.Jobs.Get("local", "s").Do())), "jobBackendError")
-	w.same(w.children("s"), "[INSERT:1:false BEGIN_TRANSACTION:0:false CREATE_TABLE_AS_SELECT:0:false CREATE_TABLE_AS_SELECT:0:false]")
+	w.same(
+		w.children("s"),
+		"[INSERT:1:false BEGIN_TRANSACTION:0:false CREATE_TABLE_AS_SELECT:0:false CREATE_TABLE_AS_SELECT:0:false]",
+	)
 	w.same(len(must(os.ReadDir(filepath.Join(killed, "tables")))), 1)
 	w.same(w.sql("SELECT * FROM d.t"), 1)
 }
 
 func TestAFailedScriptNamesItsStatement(t *testing.T) {
 	w := newWorld(t)
-	job := w.finish(queryOf("CREATE TABLE d.t (n INT64); INSERT d.t VALUES (1), (2); DELETE d.t WHERE 1 / (n - 1) > 0; SELECT 1"))
+	job := w.finish(queryOf(
+		"CREATE TABLE d.t (n INT64); INSERT d.t VALUES (1), (2); DELETE d.t WHERE 1 / (n - 1) > 0; SELECT 1",
+	))
 	w.refused(errorOf(job), "invalidQuery: division by zero")
 	w.same(job.Statistics.NumChildJobs, 3)
 	w.same(w.children(job.JobReference.JobId), "[DELETE:0:true INSERT:2:false CREATE_TABLE:0:false]")
@@ -113,12 +121,22 @@ func TestParametersAndPages(t *testing.T) {
 	for i := range pairs {
 		pairs[i] = pair{strings.Repeat("'\\", i%2), float64(i) / 2}
 	}
-	q := w.client.Query("SELECT p.K, p.V, @empty, @null IS NULL, @bytes, @Moment FROM UNNEST(@pairs) p WITH OFFSET o WHERE o IN UNNEST(@wanted) ORDER BY o")
+	q := w.client.Query(
+		"SELECT p.K, p.V, @empty, @null IS NULL, @bytes, @Moment " +
+			"FROM UNNEST(@pairs) p WITH OFFSET o WHERE o IN UNNEST(@wanted) ORDER BY o",
+	)
 	q.Parameters = []client.QueryParameter{
-		{Name: "pairs", Value: pairs}, {Name: "wanted", Value: []int{1, 98}}, {Name: "empty", Value: ""}, {Name: "null", Value: client.NullString{}},
-		{Name: "bytes", Value: []byte{0, 255}}, {Name: "moment", Value: time.Date(1, 1, 1, 0, 0, 1, 0, time.UTC)},
+		{Name: "pairs", Value: pairs},
+		{Name: "wanted", Value: []int{1, 98}},
+		{Name: "empty", Value: ""},
+		{Name: "null", Value: client.NullString{}},
+		{Name: "bytes", Value: []byte{0, 255}},
+		{Name: "moment", Value: time.Date(1, 1, 1, 0, 0, 1, 0, time.UTC)},
 	}
-	w.same(readAll(must(q.Read(w.ctx))), `[['\ 0.5  true [0 255] 0001-01-01 00:00:01 +0000 UTC] [ 49  true [0 255] 0001-01-01 00:00:01 +0000 UTC]]`)
+	w.same(
+		readAll(must(q.Read(w.ctx))),
+		`[['\ 0.5  true [0 255] 0001-01-01 00:00:01 +0000 UTC] [ 49  true [0 255] 0001-01-01 00:00:01 +0000 UTC]]`,
+	)
 
 	q = w.client.Query("SELECT n FROM UNNEST(GENERATE_ARRAY(1, ?)) n ORDER BY n DESC")
 	q.Parameters = []client.QueryParameter{{Value: 130000}}
@@ -185,13 +203,18 @@ func TestLocations(t *testing.T) {
 	w.same(job.JobReference.Location, "europe-north1")
 	_, err := w.raw.Jobs.Get("local", job.JobReference.JobId).Do()
 	w.refused(err, "404")
-	w.refused(errorOf(w.finish(queryOf("SELECT 1 FROM oslo.t, d.t AS u"))), "notFound", "local:d was not found in location europe-north1")
+	w.refused(
+		errorOf(w.finish(queryOf("SELECT 1 FROM oslo.t, d.t AS u"))),
+		"notFound",
+		"local:d was not found in location europe-north1",
+	)
 }
 
 func TestBytesAreBilledByColumnAndPartition(t *testing.T) {
 	w := newWorld(t)
 	// Each of 10 partitions has 100 rows, with 800 bytes of day, 800 of n and 500 of s.
-	w.sql(`CREATE TABLE d.t PARTITION BY day AS SELECT DATE '2024-01-01' + MOD(n, 10) AS day, n, 'abc' AS s FROM UNNEST(GENERATE_ARRAY(1, 1000)) n;
+	w.sql(`CREATE TABLE d.t PARTITION BY day AS SELECT DATE '2024-01-01' + MOD(n, 10) AS day, n, 'abc' AS s
+			FROM UNNEST(GENERATE_ARRAY(1, 1000)) n;
 		CREATE VIEW d.v AS SELECT day AS d, n, s FROM d.t;
 		CREATE TABLE d.e_1 AS SELECT 1 AS n; CREATE TABLE d.e_2 AS SELECT 1 AS n`)
 	const merge = "MERGE d.t USING (SELECT 1 AS k) ON n = k "
@@ -214,12 +237,20 @@ func TestBytesAreBilledByColumnAndPartition(t *testing.T) {
 		merge + "WHEN NOT MATCHED THEN INSERT (n) VALUES (k)":                                     8000,
 		merge + "AND day = @day WHEN MATCHED THEN DELETE":                                         2100,
 		merge + "AND day = @day WHEN NOT MATCHED BY SOURCE THEN DELETE":                           21000,
-		merge + "AND FALSE WHEN NOT MATCHED BY SOURCE AND day < @day THEN DELETE WHEN NOT MATCHED THEN INSERT (n) VALUES (k)": 4200,
-		"DECLARE v DATE DEFAULT @day; SELECT s FROM d.t WHERE day = v; DROP TABLE d.t":                                        1300,
+		merge +
+			"AND FALSE WHEN NOT MATCHED BY SOURCE AND day < @day THEN DELETE WHEN NOT MATCHED THEN INSERT (n) " +
+			"VALUES (k)": 4200,
+		"DECLARE v DATE DEFAULT @day; SELECT s FROM d.t WHERE day = v; DROP TABLE d.t": 1300,
 	} {
 		config := queryOf(sql)
 		config.DryRun = true
-		config.Query.QueryParameters = []*bq.QueryParameter{{Name: "day", ParameterType: &bq.QueryParameterType{Type: "DATE"}, ParameterValue: &bq.QueryParameterValue{Value: "2024-01-03"}}}
+		config.Query.QueryParameters = []*bq.QueryParameter{
+			{
+				Name:           "day",
+				ParameterType:  &bq.QueryParameterType{Type: "DATE"},
+				ParameterValue: &bq.QueryParameterValue{Value: "2024-01-03"},
+			},
+		}
 		if got := w.finish(config).Statistics.TotalBytesProcessed; got != want {
 			t.Errorf("%s: %d bytes, want %d", sql, got, want)
 		}
@@ -264,7 +295,10 @@ func TestATransactionHoldsItsTable(t *testing.T) {
 	for len(w.children("holder")) < 2 {
 		must(w.raw.Jobs.Get("local", "holder").Do())
 	}
-	w.refused(errorOf(w.finish(queryOf("BEGIN TRANSACTION; DELETE d.t WHERE TRUE; COMMIT"))), "aborted due to concurrent update")
+	w.refused(
+		errorOf(w.finish(queryOf("BEGIN TRANSACTION; DELETE d.t WHERE TRUE; COMMIT"))),
+		"aborted due to concurrent update",
+	)
 	queued := must(w.insert("queued", queryOf("UPDATE d.t SET n = n + 1 WHERE TRUE")))
 	w.same(w.sql("INSERT d.t VALUES (10); SELECT SUM(n) FROM d.t"), 10)
 	must(w.raw.Jobs.Cancel("local", "holder").Do())

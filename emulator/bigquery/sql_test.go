@@ -24,7 +24,9 @@ func TestSQL(t *testing.T) {
 				if err != nil {
 					got = describe(err)
 				}
-				if wantsError := line[0] == '!'; wantsError != (err != nil) || wantsError && !strings.Contains(got, want) || !wantsError && got != want {
+				wantsError := line[0] == '!'
+				if wantsError != (err != nil) || wantsError && !strings.Contains(got, want) ||
+					!wantsError && got != want {
 					t.Errorf("%s:%d: %s\ngot  %s\nwant %s", path, number+1, strings.TrimSpace(sql), got, want)
 				}
 				sql = ""
@@ -36,7 +38,9 @@ func TestSQL(t *testing.T) {
 func TestEveryTypeKeepsItsValue(t *testing.T) {
 	w := newWorld(t)
 	w.same(w.sql(everyType), everyValue)
-	w.sql("CREATE TABLE d.t AS " + everyType + "; MERGE d.t USING (SELECT 1) ON TRUE WHEN MATCHED THEN UPDATE SET b = b")
+	w.sql(
+		"CREATE TABLE d.t AS " + everyType + "; MERGE d.t USING (SELECT 1) ON TRUE WHEN MATCHED THEN UPDATE SET b = b",
+	)
 	w.restart()
 	w.same(w.sql("SELECT * FROM d.t"), everyValue)
 	w.same(w.sql("DECLARE v DEFAULT (SELECT t FROM d.t AS t); SELECT v.*"), everyValue)
@@ -57,19 +61,40 @@ func TestLargeStatements(t *testing.T) {
 // The analyzer converts a literal itself, and the stand-in converts a column.
 func TestCastsOfLiteralsAndColumnsAgree(t *testing.T) {
 	w := newWorld(t)
-	numbers, times := []string{"INT64", "FLOAT64", "NUMERIC", "BIGNUMERIC", "STRING"}, []string{"DATE", "DATETIME", "TIMESTAMP", "STRING"}
+	numbers := []string{"INT64", "FLOAT64", "NUMERIC", "BIGNUMERIC", "STRING"}
+	times := []string{"DATE", "DATETIME", "TIMESTAMP", "STRING"}
 	for _, c := range []struct{ literals, types []string }{
-		{[]string{"-7", "9007199254740993", "-2.5", "1e15", "0.125", "1e21", "NUMERIC '-0.5'", "NUMERIC '1e20'", "BIGNUMERIC '1.0000000005'"}, numbers},
+		{
+			[]string{
+				"-7", "9007199254740993", "-2.5", "1e15", "0.125", "1e21", "NUMERIC '-0.5'", "NUMERIC '1e20'",
+				"BIGNUMERIC '1.0000000005'",
+			},
+			numbers,
+		},
 		{[]string{"' 12 '", "'1.5e3'", "'.5'", "'+inf'", "'NaN'", "''", "'1,000'", "'1e400'"}, numbers},
-		{[]string{"DATE '0001-01-01'", "DATETIME '1969-12-31 23:59:59.999'", "TIMESTAMP '2024-06-01 00:30:00.000001+01'"}, times},
-		{[]string{"'2024-2-9'", "'2024-02-09 1:2:3'", "'2024-02-09T01:02:03.5Z'", "'2024-02-09 01:02:03-01:30'", "'2024-02-09 01:02'", "'20240209'", "'2024-02-09 01:02:03.1234567'"}, times},
+		{
+			[]string{
+				"DATE '0001-01-01'",
+				"DATETIME '1969-12-31 23:59:59.999'",
+				"TIMESTAMP '2024-06-01 00:30:00.000001+01'",
+			},
+			times,
+		},
+		{
+			[]string{
+				"'2024-2-9'", "'2024-02-09 1:2:3'", "'2024-02-09T01:02:03.5Z'", "'2024-02-09 01:02:03-01:30'",
+				"'2024-02-09 01:02'", "'20240209'", "'2024-02-09 01:02:03.1234567'",
+			},
+			times,
+		},
 		{[]string{"'1:2:3'", "'23:59:59.999999'", "'01:02'", "TIMESTAMP '1900-01-01 01:02:03'"}, []string{"TIME"}},
 		{[]string{"'TRUE'", "'1'", "0", "-3"}, []string{"BOOL"}},
 		{[]string{`b'\xc3\xa9'`, `b'\xff'`, "TRUE", "TIME '01:02:03.04'"}, []string{"STRING"}},
 	} {
 		for _, literal := range c.literals {
 			casts := "SAFE_CAST(x AS " + strings.Join(c.types, "), SAFE_CAST(x AS ") + ")"
-			ofColumn, ofLiteral := w.sql("SELECT "+casts+" FROM UNNEST(["+literal+"]) x"), w.sql("SELECT "+strings.ReplaceAll(casts, "(x ", "("+literal+" "))
+			ofColumn := w.sql("SELECT " + casts + " FROM UNNEST([" + literal + "]) x")
+			ofLiteral := w.sql("SELECT " + strings.ReplaceAll(casts, "(x ", "("+literal+" "))
 			if ofColumn != ofLiteral {
 				t.Errorf("%s as %v: a column gives %s, the literal %s", literal, c.types, ofColumn, ofLiteral)
 			}

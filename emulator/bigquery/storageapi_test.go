@@ -24,23 +24,40 @@ import (
 
 const tables = "projects/local/datasets/d/tables/"
 
-func (w *world) session(table string, streams int32, options *storagepb.ReadSession_TableReadOptions) (*storagepb.ReadSession, error) {
+func (w *world) session(
+	table string,
+	streams int32,
+	options *storagepb.ReadSession_TableReadOptions,
+) (*storagepb.ReadSession, error) {
 	reads := must(storage.NewBigQueryReadClient(w.ctx, w.grpc...))
 	defer reads.Close()
-	return reads.CreateReadSession(w.ctx, &storagepb.CreateReadSessionRequest{Parent: "projects/local", MaxStreamCount: streams,
-		ReadSession: &storagepb.ReadSession{Table: tables + table, DataFormat: storagepb.DataFormat_ARROW, ReadOptions: options}})
+	return reads.CreateReadSession(w.ctx, &storagepb.CreateReadSessionRequest{
+		Parent:         "projects/local",
+		MaxStreamCount: streams,
+		ReadSession: &storagepb.ReadSession{
+			Table:       tables + table,
+			DataFormat:  storagepb.DataFormat_ARROW,
+			ReadOptions: options,
+		},
+	})
 }
 
 func (w *world) readStream(session *storagepb.ReadSession, stream int, offset int64) (batches []arrow.RecordBatch) {
 	reads := must(storage.NewBigQueryReadClient(w.ctx, w.grpc...))
 	defer reads.Close()
-	replies := must(reads.ReadRows(w.ctx, &storagepb.ReadRowsRequest{ReadStream: session.Streams[stream].Name, Offset: offset}))
+	replies := must(reads.ReadRows(w.ctx, &storagepb.ReadRowsRequest{
+		ReadStream: session.Streams[stream].Name,
+		Offset:     offset,
+	}))
 	for {
 		reply, err := replies.Recv()
 		if errors.Is(err, io.EOF) {
 			return batches
 		}
-		message := io.MultiReader(bytes.NewReader(session.GetArrowSchema().SerializedSchema), bytes.NewReader(must(reply, err).GetArrowRecordBatch().SerializedRecordBatch))
+		message := io.MultiReader(
+			bytes.NewReader(session.GetArrowSchema().SerializedSchema),
+			bytes.NewReader(must(reply, err).GetArrowRecordBatch().SerializedRecordBatch),
+		)
 		batch := must(must(ipc.NewReader(message)).Read())
 		w.same(batch.NumRows(), reply.RowCount)
 		batches = append(batches, batch)
@@ -56,9 +73,19 @@ func numbers(batches []arrow.RecordBatch) (all []int64) {
 
 func TestAReadSessionIsASnapshot(t *testing.T) {
 	w := newWorld(t)
-	w.sql("CREATE TABLE d.t AS SELECT n, STRUCT(1 AS a, [n] AS b) AS r FROM UNNEST(GENERATE_ARRAY(0, 2999)) n; INSERT d.t (n) SELECT n + 3000 FROM d.t")
+	w.sql(
+		"CREATE TABLE d.t AS SELECT n, STRUCT(1 AS a, [n] AS b) AS r FROM UNNEST(GENERATE_ARRAY(0, 2999)) n; " +
+			"INSERT d.t (n) SELECT n + 3000 FROM d.t",
+	)
 	whole := must(w.session("t", 4, nil))
-	some := must(w.session("t", 4, &storagepb.ReadSession_TableReadOptions{SelectedFields: []string{"r.b", "N"}, RowRestriction: "n = 7 AND r.a = 1"}))
+	some := must(w.session(
+		"t",
+		4,
+		&storagepb.ReadSession_TableReadOptions{
+			SelectedFields: []string{"r.b", "N"},
+			RowRestriction: "n = 7 AND r.a = 1",
+		},
+	))
 	w.sql("TRUNCATE TABLE d.t")
 	w.same(len(must(w.session("t", 4, nil)).Streams), 0)
 	w.restart()
@@ -88,7 +115,8 @@ func TestAReadSessionIsASnapshot(t *testing.T) {
 func TestTheClientReadsAnOrderedResultOverGRPC(t *testing.T) {
 	w := newWorld(t)
 	w.ok(w.client.EnableStorageReadClient(w.ctx, w.grpc...))
-	rows := must(must(w.client.Query("SELECT n FROM UNNEST(GENERATE_ARRAY(1, 130000)) n ORDER BY n DESC").Run(w.ctx)).Read(w.ctx))
+	query := w.client.Query("SELECT n FROM UNNEST(GENERATE_ARRAY(1, 130000)) n ORDER BY n DESC")
+	rows := must(must(query.Run(w.ctx)).Read(w.ctx))
 	all := readAll(rows)
 	w.same([]any{rows.IsAccelerated(), len(all), all[0], all[125000]}, "[true 130000 [130000] [5000]]")
 }
@@ -106,7 +134,10 @@ func (w *world) writes() *storage.BigQueryWriteClient {
 }
 
 func (w *world) pending(table string) appender {
-	stream := must(w.writes().CreateWriteStream(w.ctx, &storagepb.CreateWriteStreamRequest{Parent: tables + table, WriteStream: &storagepb.WriteStream{Type: storagepb.WriteStream_PENDING}}))
+	stream := must(w.writes().CreateWriteStream(w.ctx, &storagepb.CreateWriteStreamRequest{
+		Parent:      tables + table,
+		WriteStream: &storagepb.WriteStream{Type: storagepb.WriteStream_PENDING},
+	}))
 	return appender{stream.Name, must(w.writes().AppendRows(w.ctx))}
 }
 
@@ -118,8 +149,12 @@ func (a appender) send(offset int64, batch arrow.RecordBatch) (codes.Code, []*st
 	}
 	must(0, a.call.Send(&storagepb.AppendRowsRequest{WriteStream: a.name, Offset: wrapperspb.Int64(offset),
 		Rows: &storagepb.AppendRowsRequest_ArrowRows{ArrowRows: &storagepb.AppendRowsRequest_ArrowData{
-			WriterSchema: &storagepb.ArrowSchema{SerializedSchema: serialized(ipc.GetSchemaPayload(batch.Schema(), memory.DefaultAllocator))},
-			Rows:         &storagepb.ArrowRecordBatch{SerializedRecordBatch: serialized(must(ipc.GetRecordBatchPayload(batch)))},
+			WriterSchema: &storagepb.ArrowSchema{
+				SerializedSchema: serialized(ipc.GetSchemaPayload(batch.Schema(), memory.DefaultAllocator)),
+			},
+			Rows: &storagepb.ArrowRecordBatch{
+				SerializedRecordBatch: serialized(must(ipc.GetRecordBatchPayload(batch))),
+			},
 		}}}))
 	reply := must(a.call.Recv())
 	return codes.Code(reply.GetError().GetCode()), reply.RowErrors
@@ -130,7 +165,12 @@ func (w *world) finalize(a appender) int64 {
 }
 
 func (w *world) commit(table string, streams ...string) string {
-	reply := must(w.writes().BatchCommitWriteStreams(w.ctx, &storagepb.BatchCommitWriteStreamsRequest{Parent: tables + table, WriteStreams: streams}))
+	reply := must(
+		w.writes().BatchCommitWriteStreams(
+			w.ctx,
+			&storagepb.BatchCommitWriteStreamsRequest{Parent: tables + table, WriteStreams: streams},
+		),
+	)
 	if reply.CommitTime == nil {
 		return reply.StreamErrors[0].Code.String()
 	}
@@ -166,7 +206,10 @@ func TestPendingStreamsCommitTogetherAndOnce(t *testing.T) {
 	w.finalize(b)
 	w.same(w.commit("t", a.name, b.name), "committed")
 	w.same(w.commit("t", a.name, b.name), "STREAM_ALREADY_COMMITTED")
-	w.same(must(w.writes().GetWriteStream(w.ctx, &storagepb.GetWriteStreamRequest{Name: a.name})).CommitTime.AsTime(), w.clock.Now())
+	w.same(
+		must(w.writes().GetWriteStream(w.ctx, &storagepb.GetWriteStreamRequest{Name: a.name})).CommitTime.AsTime(),
+		w.clock.Now(),
+	)
 	w.same(w.sql("SELECT id, v FROM d.t ORDER BY id"), "1, x | 2, x | 3, x | 4, NULL")
 
 	_, err := w.try("BEGIN TRANSACTION; DELETE d.t WHERE id = 1; COMMIT")
@@ -189,14 +232,20 @@ func TestManagedWriterOnTheDefaultStream(t *testing.T) {
 	w := newWorld(t)
 	w.sql("CREATE TABLE d.t (id INT64, day DATE, clock TIME, r STRUCT<l ARRAY<STRING>>)")
 	columns := must(w.client.Dataset("d").Table("t").Metadata(w.ctx)).Schema
-	descriptor := must(adapt.StorageSchemaToProto2Descriptor(must(adapt.BQSchemaToStorageTableSchema(columns)), "root")).(protoreflect.MessageDescriptor)
+	descriptor := must(
+		adapt.StorageSchemaToProto2Descriptor(must(adapt.BQSchemaToStorageTableSchema(columns)), "root"),
+	).(protoreflect.MessageDescriptor)
 	row := dynamicpb.NewMessage(descriptor)
 	w.ok(protojson.Unmarshal([]byte(`{"id": 1, "day": 1, "clock": 4432330756, "r": {"l": ["a"]}}`), row))
 
 	writer := must(managedwriter.NewClient(w.ctx, "local", w.grpc...))
 	defer writer.Close()
-	stream := must(writer.NewManagedStream(w.ctx, managedwriter.WithDestinationTable(tables+"t"), managedwriter.WithType(managedwriter.DefaultStream),
-		managedwriter.WithSchemaDescriptor(must(adapt.NormalizeDescriptor(descriptor)))))
+	stream := must(writer.NewManagedStream(
+		w.ctx,
+		managedwriter.WithDestinationTable(tables+"t"),
+		managedwriter.WithType(managedwriter.DefaultStream),
+		managedwriter.WithSchemaDescriptor(must(adapt.NormalizeDescriptor(descriptor))),
+	))
 	must(must(stream.AppendRows(w.ctx, [][]byte{must(proto.Marshal(row))})).GetResult(w.ctx))
 	w.same(w.sql("SELECT * FROM d.t"), "1, 1970-01-02, 01:02:03.000004, ([a])")
 }
@@ -205,7 +254,10 @@ func TestManagedWriterOnTheDefaultStream(t *testing.T) {
 func BenchmarkRead(b *testing.B) {
 	const rows = 5_000_000
 	w := newWorld(b)
-	w.sql("CREATE TABLE d.t AS SELECT n, CAST(n AS STRING) AS s, n / 4 AS f, DATE '2024-01-01' AS day FROM UNNEST(GENERATE_ARRAY(1, 5000000)) n")
+	w.sql(
+		"CREATE TABLE d.t AS SELECT n, CAST(n AS STRING) AS s, n / 4 AS f, DATE '2024-01-01' AS day " +
+			"FROM UNNEST(GENERATE_ARRAY(1, 5000000)) n",
+	)
 	for name, read := range map[string]func() int{
 		"REST": func() int { return len(readAll(w.client.Dataset("d").Table("t").Read(w.ctx))) },
 		"gRPC": func() int { return len(numbers(w.readStream(must(w.session("t", 1, nil)), 0, 0))) },
@@ -222,12 +274,17 @@ func BenchmarkRead(b *testing.B) {
 // BenchmarkMerge updates half a million rows of a million, and inserts as many.
 func BenchmarkMerge(b *testing.B) {
 	w := newWorld(b)
-	w.sql("CREATE TABLE d.s AS SELECT n + 500000 AS a, 'k' AS b, CAST(n AS STRING) AS v FROM UNNEST(GENERATE_ARRAY(1, 1000000)) n")
+	w.sql(
+		"CREATE TABLE d.s AS SELECT n + 500000 AS a, 'k' AS b, CAST(n AS STRING) AS v " +
+			"FROM UNNEST(GENERATE_ARRAY(1, 1000000)) n",
+	)
 	for b.Loop() {
 		b.StopTimer()
 		w.sql("CREATE OR REPLACE TABLE d.t AS SELECT a - 500000 AS a, b, v FROM d.s")
 		b.StartTimer()
-		w.same(w.sql(`MERGE d.t t USING d.s s ON (t.a = s.a OR (t.a IS NULL AND s.a IS NULL)) AND (t.b = s.b OR (t.b IS NULL AND s.b IS NULL))
-			WHEN MATCHED THEN UPDATE SET v = s.v WHEN NOT MATCHED THEN INSERT ROW`), "inserted 500000, updated 500000, deleted 0")
+		counts := w.sql(`MERGE d.t t USING d.s s
+			ON (t.a = s.a OR (t.a IS NULL AND s.a IS NULL)) AND (t.b = s.b OR (t.b IS NULL AND s.b IS NULL))
+			WHEN MATCHED THEN UPDATE SET v = s.v WHEN NOT MATCHED THEN INSERT ROW`)
+		w.same(counts, "inserted 500000, updated 500000, deleted 0")
 	}
 }

@@ -16,20 +16,44 @@ func TestTableMetadata(t *testing.T) {
 	w := newWorld(t)
 	handle := w.client.Dataset("d").Table("t")
 	definition := &client.TableMetadata{
-		Labels: map[string]string{"a": "1", "b": "2"}, ExpirationTime: w.clock.Now().Add(time.Hour), Clustering: &client.Clustering{Fields: []string{"s"}},
+		Labels:         map[string]string{"a": "1", "b": "2"},
+		ExpirationTime: w.clock.Now().Add(time.Hour),
+		Clustering:     &client.Clustering{Fields: []string{"s"}},
 		Schema: client.Schema{
-			{Name: "s", Type: client.StringFieldType, Description: "text", DefaultValueExpression: "'x'", Required: true},
-			{Name: "r", Type: client.RecordFieldType, Repeated: true, Schema: client.Schema{{Name: "a", Type: client.IntegerFieldType}}},
-		}}
+			{
+				Name:                   "s",
+				Type:                   client.StringFieldType,
+				Description:            "text",
+				DefaultValueExpression: "'x'",
+				Required:               true,
+			},
+			{
+				Name:     "r",
+				Type:     client.RecordFieldType,
+				Repeated: true,
+				Schema:   client.Schema{{Name: "a", Type: client.IntegerFieldType}},
+			},
+		},
+	}
 	w.ok(handle.Create(w.ctx, definition))
 	w.refused(handle.Create(w.ctx, definition), "409")
 	empty := must(handle.Metadata(w.ctx))
 	must(w.raw.Jobs.Query("local", &bq.QueryRequest{Query: "#standardSQL\nINSERT d.t (r) VALUES ([STRUCT(1)])"}).Do())
 	filled := must(handle.Metadata(w.ctx))
-	w.same([]any{filled.NumRows, filled.NumBytes, filled.LastModifiedTime.After(empty.LastModifiedTime), filled.Schema[0].Description}, "[1 11 true text]")
+	w.same(
+		[]any{
+			filled.NumRows,
+			filled.NumBytes,
+			filled.LastModifiedTime.After(empty.LastModifiedTime),
+			filled.Schema[0].Description,
+		},
+		"[1 11 true text]",
+	)
 
 	filled.Schema[1].Schema = append(client.Schema{{Name: "b", Type: client.DateFieldType}}, filled.Schema[1].Schema...)
-	update := client.TableMetadataToUpdate{Schema: append(filled.Schema, &client.FieldSchema{Name: "n", Type: client.BigNumericFieldType})}
+	update := client.TableMetadataToUpdate{
+		Schema: append(filled.Schema, &client.FieldSchema{Name: "n", Type: client.BigNumericFieldType}),
+	}
 	update.DeleteLabel("a")
 	_, err := handle.Update(w.ctx, update, empty.ETag)
 	w.refused(err, "412")
@@ -71,9 +95,15 @@ func TestListsArePaged(t *testing.T) {
 
 func TestPartitionsExpireAndKeepTheirTimes(t *testing.T) {
 	w := newWorld(t)
-	w.sql("CREATE TABLE d.t PARTITION BY day OPTIONS (partition_expiration_days = 2) AS SELECT CURRENT_DATE() - n AS day, n FROM UNNEST([0, 1, 2]) n")
+	w.sql(
+		"CREATE TABLE d.t PARTITION BY day OPTIONS (partition_expiration_days = 2) AS SELECT CURRENT_DATE() - n AS " +
+			"day, n FROM UNNEST([0, 1, 2]) n",
+	)
 	w.sql("UPDATE d.t SET n = 9 WHERE n = 1")
-	w.same(w.sql("SELECT partition_id FROM d.INFORMATION_SCHEMA.PARTITIONS ORDER BY last_modified_time DESC, 1"), "20240614 | 20240613 | 20240615")
+	w.same(
+		w.sql("SELECT partition_id FROM d.INFORMATION_SCHEMA.PARTITIONS ORDER BY last_modified_time DESC, 1"),
+		"20240614 | 20240613 | 20240615",
+	)
 	w.clock.Advance(24 * time.Hour)
 	w.same(w.sql("SELECT n FROM d.t ORDER BY n"), "0 | 9")
 	w.ok(w.raw.Tables.Delete("local", "d", "t$20240614").Do())
@@ -82,7 +112,10 @@ func TestPartitionsExpireAndKeepTheirTimes(t *testing.T) {
 
 func TestReplacedFilesAreRemoved(t *testing.T) {
 	w := newWorld(t)
-	w.sql("CREATE TABLE d.t AS SELECT 1 AS n; UPDATE d.t SET n = 2 WHERE TRUE; BEGIN TRANSACTION; INSERT d.t VALUES (3); ROLLBACK; CREATE TEMP TABLE u AS SELECT 4 AS n")
+	w.sql(
+		"CREATE TABLE d.t AS SELECT 1 AS n; UPDATE d.t SET n = 2 WHERE TRUE; BEGIN TRANSACTION; " +
+			"INSERT d.t VALUES (3); ROLLBACK; CREATE TEMP TABLE u AS SELECT 4 AS n",
+	)
 	files := func() int { return len(must(os.ReadDir(filepath.Join(w.dir, "tables")))) }
 	w.same(files(), 2) // one is for FOR SYSTEM_TIME
 	w.sql(strings.Repeat("UPDATE d.t SET n = n + 1 WHERE TRUE;", 40))
@@ -99,7 +132,10 @@ func TestInsertAll(t *testing.T) {
 	send := func(skip bool, rows ...map[string]bq.JsonValue) (refused []string) {
 		request := &bq.TableDataInsertAllRequest{SkipInvalidRows: skip}
 		for _, row := range rows {
-			request.Rows = append(request.Rows, &bq.TableDataInsertAllRequestRows{InsertId: fmt.Sprint(row["id"]), Json: row})
+			request.Rows = append(
+				request.Rows,
+				&bq.TableDataInsertAllRequestRows{InsertId: fmt.Sprint(row["id"]), Json: row},
+			)
 		}
 		for _, e := range must(w.raw.Tabledata.InsertAll("local", "d", "t", request).Do()).InsertErrors {
 			refused = append(refused, fmt.Sprint(e.Index, e.Errors[0].Reason))

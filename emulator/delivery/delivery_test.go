@@ -62,7 +62,8 @@ func TestACallPastItsDeadlineIsKeptForLater(t *testing.T) {
 	queue := open(t, time.Millisecond, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	next, err := delivery.Settle(t.Context(), queue)
 	call, _ := queue.Get("2")
-	if err != nil || call == nil || call.LastStatus != http.StatusGatewayTimeout || !next.Equal(call.Created.Add(time.Hour)) {
+	if err != nil || call == nil || call.LastStatus != http.StatusGatewayTimeout ||
+		!next.Equal(call.Created.Add(time.Hour)) {
 		t.Errorf("got %+v, next at %v, error %v", call, next, err)
 	}
 }

@@ -61,7 +61,8 @@ func (q *Queue) wakeFrom(key []byte) {
 	q.Wake()
 }
 
-// step starts what is due. It returns when the next call is, and if any is in flight, a channel that closes when one lands.
+// step starts what is due. It returns when the next call is, and if any is in flight, a channel that closes when one
+// lands.
 func (q *Queue) step() (next time.Time, busy <-chan struct{}) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -189,7 +190,8 @@ func (q *Queue) backOff(call *Call) bool {
 	const maxDoublings = 16
 	o := q.options
 	call.Due = o.Now().Add(min(o.MinBackoff<<min(call.Attempts-1, maxDoublings), o.MaxBackoff))
-	return (o.MaxAttempts == 0 || call.Attempts < o.MaxAttempts) && (o.MaxAge == 0 || call.Due.Sub(call.Created) < o.MaxAge)
+	return (o.MaxAttempts == 0 || call.Attempts < o.MaxAttempts) &&
+		(o.MaxAge == 0 || call.Due.Sub(call.Created) < o.MaxAge)
 }
 
 // send makes one delivery and returns its status: 504 past the deadline, 503 if there was no answer.

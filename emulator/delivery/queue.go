@@ -82,8 +82,14 @@ type Queue struct {
 func Open(db *bbolt.DB, options Options) (*Queue, error) {
 	table := func(name string) []byte { return []byte(options.Name + "/" + name) }
 	q := &Queue{
-		options: options, db: db, calls: table("calls"), due: table("due"), ended: table("ended"), expiry: table("expiry"),
-		inFlight: map[string]bool{}, landed: make(chan struct{}),
+		options:  options,
+		db:       db,
+		calls:    table("calls"),
+		due:      table("due"),
+		ended:    table("ended"),
+		expiry:   table("expiry"),
+		inFlight: map[string]bool{},
+		landed:   make(chan struct{}),
 		// With no proxy and no redirects, a call goes only to the queue's address.
 		client: &http.Client{
 			Transport:     &http.Transport{MaxIdleConnsPerHost: 2 * options.Concurrency},
@@ -175,7 +181,8 @@ func (q *Queue) put(tx *bbolt.Tx, call *Call) error {
 
 func (q *Queue) forgetNames(tx *bbolt.Tx, now time.Time) error {
 	cursor := tx.Bucket(q.expiry).Cursor()
-	for until, name := cursor.First(); until != nil && statedb.Number(until) <= now.UnixNano(); until, name = cursor.First() {
+	isPast := func(until []byte) bool { return until != nil && statedb.Number(until) <= now.UnixNano() }
+	for until, name := cursor.First(); isPast(until); until, name = cursor.First() {
 		if err := errors.Join(tx.Bucket(q.ended).Delete(name), cursor.Delete()); err != nil {
 			return err
 		}

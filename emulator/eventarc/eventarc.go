@@ -80,17 +80,29 @@ func (r *Router) SetTriggers(triggers []Trigger) {
 // Finalized queues the events for a new generation, in the transaction that stores it.
 func (r *Router) Finalized(tx *bbolt.Tx, bucket, name string, generation int64, resource any) error {
 	header := http.Header{
-		"Ce-Type": {objectFinalized}, "Ce-Source": {"//storage.googleapis.com/projects/_/buckets/" + bucket},
-		"Ce-Id": {strconv.FormatInt(generation, 10)}, "Ce-Bucket": {bucket}, "Ce-Subject": {headerText("objects/" + name)},
+		"Ce-Type":    {objectFinalized},
+		"Ce-Source":  {"//storage.googleapis.com/projects/_/buckets/" + bucket},
+		"Ce-Id":      {strconv.FormatInt(generation, 10)},
+		"Ce-Bucket":  {bucket},
+		"Ce-Subject": {headerText("objects/" + name)},
 	}
 	return r.emit(tx, func(t Trigger) bool { return t.Bucket == bucket }, header, resource)
 }
 
 // Published queues the events for a message.
 func (r *Router) Published(tx *bbolt.Tx, topic string, message Message) error {
-	header := http.Header{"Ce-Type": {messagePublished}, "Ce-Source": {"//pubsub.googleapis.com/" + topic}, "Ce-Id": {message.ID}}
+	header := http.Header{
+		"Ce-Type":   {messagePublished},
+		"Ce-Source": {"//pubsub.googleapis.com/" + topic},
+		"Ce-Id":     {message.ID},
+	}
 	subscription := path.Dir(path.Dir(topic)) + "/subscriptions/eventarc-" + path.Base(topic)
-	return r.emit(tx, func(t Trigger) bool { return t.Topic == topic }, header, map[string]any{"subscription": subscription, "message": message})
+	return r.emit(
+		tx,
+		func(t Trigger) bool { return t.Topic == topic },
+		header,
+		map[string]any{"subscription": subscription, "message": message},
+	)
 }
 
 func (r *Router) emit(tx *bbolt.Tx, wants func(Trigger) bool, header http.Header, data any) error {
@@ -106,7 +118,14 @@ func (r *Router) emit(tx *bbolt.Tx, wants func(Trigger) bool, header http.Header
 			return err
 		}
 		name := header.Get("Ce-Type") + "/" + header.Get("Ce-Id") + trigger.Path
-		call := &delivery.Call{Name: name, Method: http.MethodPost, Target: trigger.Path, Header: header, Body: body, Deadline: ackDeadline}
+		call := &delivery.Call{
+			Name:     name,
+			Method:   http.MethodPost,
+			Target:   trigger.Path,
+			Header:   header,
+			Body:     body,
+			Deadline: ackDeadline,
+		}
 		if err := r.Queue.Add(tx, call); err != nil {
 			return err
 		}

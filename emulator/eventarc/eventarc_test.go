@@ -43,7 +43,8 @@ func TestAnObjectsEventIsRetriedUnderAnotherID(t *testing.T) {
 	for next := virtual.Now(); err == nil && !next.IsZero(); virtual.AdvanceTo(next) {
 		next, err = delivery.Settle(t.Context(), router.Queue)
 	}
-	if want := []string{"/write-event 70 objects/a%20%C3%BC", "/write-event 71 objects/a%20%C3%BC"}; err != nil || !slices.Equal(got, want) {
+	want := []string{"/write-event 70 objects/a%20%C3%BC", "/write-event 71 objects/a%20%C3%BC"}
+	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v, want %q", got, err, want)
 	}
 }

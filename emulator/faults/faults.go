@@ -97,7 +97,14 @@ func (in *Injector) JobReason() string {
 	if in.Draw(FailedJob) == None {
 		return ""
 	}
-	reasons := []string{"jobBackendError", "jobInternalError", "jobRateLimitExceeded", "backendError", "internalError", "rateLimitExceeded"}
+	reasons := []string{
+		"jobBackendError",
+		"jobInternalError",
+		"jobRateLimitExceeded",
+		"backendError",
+		"internalError",
+		"rateLimitExceeded",
+	}
 	return reasons[in.below(len(reasons))]
 }
 

@@ -41,7 +41,8 @@ func TestCallsFailBeforeAndAfterTheirEffect(t *testing.T) {
 		}
 	}
 	drawn := injector.Counts()
-	if want := drawn[faults.Unacknowledged] + drawn[faults.CutOff]; int(effects.Load()) != want || want == 0 || want == calls {
+	want := drawn[faults.Unacknowledged] + drawn[faults.CutOff]
+	if int(effects.Load()) != want || want == 0 || want == calls {
 		t.Errorf("%d calls took effect, with faults %v", effects.Load(), drawn)
 	}
 }

@@ -41,7 +41,12 @@ func (in *Injector) unary(
 	}
 }
 
-func (in *Injector) stream(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+func (in *Injector) stream(
+	service any,
+	stream grpc.ServerStream,
+	_ *grpc.StreamServerInfo,
+	next grpc.StreamHandler,
+) error {
 	switch in.Draw(Refused, BrokenStream) {
 	case Refused:
 		return injected(codes.Unavailable)

@@ -33,7 +33,12 @@ func fail(w http.ResponseWriter, r *http.Request, status int, reason string) {
 	_, _ = io.Copy(io.Discard, r.Body)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	fmt.Fprintf(w, `{"error":{"code":%d,"message":"injected fault","errors":[{"reason":%q,"message":"injected fault"}]}}`, status, reason)
+	fmt.Fprintf(
+		w,
+		`{"error":{"code":%d,"message":"injected fault","errors":[{"reason":%q,"message":"injected fault"}]}}`,
+		status,
+		reason,
+	)
 }
 
 // unheard takes an answer that never reaches the caller.

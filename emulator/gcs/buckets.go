@@ -42,7 +42,10 @@ func putBucket(tx *bbolt.Tx, bucket *raw.Bucket) error {
 	}
 	for _, rule := range lifecycleRules(bucket) {
 		if rule.Action == nil || rule.Action.Type != "Delete" || rule.Condition == nil || rule.Condition.Age == nil ||
-			!reflect.DeepEqual(*rule.Condition, raw.BucketLifecycleRuleCondition{Age: rule.Condition.Age, MatchesPrefix: rule.Condition.MatchesPrefix}) {
+			!reflect.DeepEqual(
+				*rule.Condition,
+				raw.BucketLifecycleRuleCondition{Age: rule.Condition.Age, MatchesPrefix: rule.Condition.MatchesPrefix},
+			) {
 			return unsupported("lifecycle rules other than deletion by age and prefix")
 		}
 	}
@@ -65,7 +68,8 @@ func (s *Server) insertBucket(_ http.ResponseWriter, r *http.Request) (any, erro
 		return nil, invalid("Invalid bucket name: %q", bucket.Name)
 	}
 	bucket.Kind, bucket.Id, bucket.Metageneration = "storage#bucket", bucket.Name, 1
-	bucket.Location, bucket.StorageClass = strings.ToUpper(cmp.Or(bucket.Location, "US")), cmp.Or(bucket.StorageClass, "STANDARD")
+	bucket.Location = strings.ToUpper(cmp.Or(bucket.Location, "US"))
+	bucket.StorageClass = cmp.Or(bucket.StorageClass, "STANDARD")
 	bucket.TimeCreated, bucket.Updated = s.timestamp(), s.timestamp()
 	return bucket, s.db.Update(func(tx *bbolt.Tx) error {
 		if needBucket(tx, bucket.Name) == nil {
@@ -112,7 +116,8 @@ func (s *Server) deleteBucket(w http.ResponseWriter, r *http.Request) (any, erro
 		if err := needBucket(tx, name); err != nil {
 			return err
 		}
-		if key, _ := tx.Bucket([]byte(objectTable)).Cursor().Seek([]byte(name + "/")); bytes.HasPrefix(key, []byte(name+"/")) {
+		key, _ := tx.Bucket([]byte(objectTable)).Cursor().Seek([]byte(name + "/"))
+		if bytes.HasPrefix(key, []byte(name+"/")) {
 			return &apiError{http.StatusConflict, "conflict", "The bucket you tried to delete is not empty."}
 		}
 		return tx.Bucket([]byte(bucketTable)).Delete([]byte(name))
@@ -141,7 +146,9 @@ func (s *Server) listBuckets(_ http.ResponseWriter, r *http.Request) (any, error
 		list.Items, err = allBuckets(tx)
 		return err
 	})
-	list.Items = slices.DeleteFunc(list.Items, func(b *raw.Bucket) bool { return !strings.HasPrefix(b.Name, r.FormValue("prefix")) })
+	list.Items = slices.DeleteFunc(list.Items, func(b *raw.Bucket) bool {
+		return !strings.HasPrefix(b.Name, r.FormValue("prefix"))
+	})
 	return list, err
 }
 
@@ -165,7 +172,8 @@ func (s *Server) applyLifecycles() error {
 					prefixes = []string{""}
 				}
 				for _, prefix := range prefixes {
-					if err := s.expire(tx, bucket.Name, prefix, s.options.Now().AddDate(0, 0, -int(*rule.Condition.Age))); err != nil {
+					err := s.expire(tx, bucket.Name, prefix, s.options.Now().AddDate(0, 0, -int(*rule.Condition.Age)))
+					if err != nil {
 						return err
 					}
 				}

@@ -32,7 +32,9 @@ func (inlineContent) Close() error { return nil }
 // openContent returns content that stays readable after the transaction, and after the object's deletion.
 func (s *Server) openContent(tx *bbolt.Tx, o *object) (io.ReadSeekCloser, error) {
 	if o.Size <= maxInline {
-		return inlineContent{bytes.NewReader(bytes.Clone(tx.Bucket([]byte(contentTable)).Get(statedb.Key(o.Generation))))}, nil
+		return inlineContent{
+			bytes.NewReader(bytes.Clone(tx.Bucket([]byte(contentTable)).Get(statedb.Key(o.Generation)))),
+		}, nil
 	}
 	file, err := os.Open(s.blobPath(o.Generation))
 	if errors.Is(err, os.ErrNotExist) {
@@ -80,7 +82,11 @@ func (s *Server) dropContent(tx *bbolt.Tx, o *object) error {
 
 // dropStrayFiles removes unfinished uploads, and files whose object never committed or is gone.
 func (s *Server) dropStrayFiles() error {
-	if err := errors.Join(os.RemoveAll(s.tempDir), os.MkdirAll(s.tempDir, 0o700), os.MkdirAll(s.blobDir, 0o700)); err != nil {
+	if err := errors.Join(
+		os.RemoveAll(s.tempDir),
+		os.MkdirAll(s.tempDir, 0o700),
+		os.MkdirAll(s.blobDir, 0o700),
+	); err != nil {
 		return err
 	}
 	files, err := os.ReadDir(s.blobDir)
@@ -90,7 +96,8 @@ func (s *Server) dropStrayFiles() error {
 	return s.db.View(func(tx *bbolt.Tx) error {
 		for _, file := range files {
 			generation, err := strconv.ParseInt(file.Name(), 10, 64)
-			if key, _ := tx.Bucket([]byte(contentTable)).Cursor().Seek(statedb.Key(generation)); err == nil && !bytes.Equal(key, statedb.Key(generation)) {
+			key, _ := tx.Bucket([]byte(contentTable)).Cursor().Seek(statedb.Key(generation))
+			if err == nil && !bytes.Equal(key, statedb.Key(generation)) {
 				_ = os.Remove(s.blobPath(generation))
 			}
 		}

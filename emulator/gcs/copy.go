@@ -38,13 +38,21 @@ func (s *Server) copyObject(w http.ResponseWriter, r *http.Request) (any, error)
 		if !reflect.ValueOf(given).IsZero() {
 			draft.settings = given
 		}
-		return s.create(tx, &draft, conditionsOf(r, "if"), func(generation int64) error { return s.copyContent(tx, &from.object, generation) })
+		return s.create(tx, &draft, conditionsOf(r, "if"), func(generation int64) error {
+			return s.copyContent(tx, &from.object, generation)
+		})
 	})
 	if verb == "copyTo" {
 		return draft, err
 	}
 	size := strconv.FormatInt(draft.Size, 10)
-	return map[string]any{"kind": "storage#rewriteResponse", "done": true, "totalBytesRewritten": size, "objectSize": size, "resource": draft}, err
+	return map[string]any{
+		"kind":                "storage#rewriteResponse",
+		"done":                true,
+		"totalBytesRewritten": size,
+		"objectSize":          size,
+		"resource":            draft,
+	}, err
 }
 
 func (s *Server) compose(_ http.ResponseWriter, r *http.Request) (any, error) {

@@ -24,7 +24,11 @@ func (s *Server) download(w http.ResponseWriter, r *http.Request) (any, error) {
 	}
 	if found.Size == 0 && r.Header.Get("Range") != "" && !strings.HasPrefix(r.Header.Get("Range"), "bytes=-") {
 		// ServeContent would answer 200.
-		return nil, &apiError{http.StatusRequestedRangeNotSatisfiable, "requestedRangeNotSatisfiable", "The requested range cannot be satisfied."}
+		return nil, &apiError{
+			http.StatusRequestedRangeNotSatisfiable,
+			"requestedRangeNotSatisfiable",
+			"The requested range cannot be satisfied.",
+		}
 	}
 	if found.ContentEncoding != "" {
 		header.Set("Content-Encoding", found.ContentEncoding)
@@ -47,12 +51,20 @@ func describe(header http.Header, o *object) {
 		hashes += ",md5=" + o.MD5
 	}
 	for name, value := range map[string]string{
-		"Content-Type": o.ContentType, "Content-Disposition": o.ContentDisposition, "Content-Language": o.ContentLanguage,
-		"Cache-Control": o.CacheControl, "ETag": strconv.Quote(o.ETag), "X-Goog-Hash": hashes, "X-Goog-Storage-Class": o.StorageClass,
-		"X-Goog-Generation": strconv.FormatInt(o.Generation, 10), "X-Goog-Metageneration": strconv.FormatInt(o.Metageneration, 10),
-		"X-Goog-Stored-Content-Encoding": storedEncoding, "X-Goog-Stored-Content-Length": strconv.FormatInt(o.Size, 10),
+		"Content-Type":                   o.ContentType,
+		"Content-Disposition":            o.ContentDisposition,
+		"Content-Language":               o.ContentLanguage,
+		"Cache-Control":                  o.CacheControl,
+		"ETag":                           strconv.Quote(o.ETag),
+		"X-Goog-Hash":                    hashes,
+		"X-Goog-Storage-Class":           o.StorageClass,
+		"X-Goog-Generation":              strconv.FormatInt(o.Generation, 10),
+		"X-Goog-Metageneration":          strconv.FormatInt(o.Metageneration, 10),
+		"X-Goog-Stored-Content-Encoding": storedEncoding,
+		"X-Goog-Stored-Content-Length":   strconv.FormatInt(o.Size, 10),
 		// A page among the objects must not run as this server's own.
-		"Content-Security-Policy": "sandbox", "X-Content-Type-Options": "nosniff",
+		"Content-Security-Policy": "sandbox",
+		"X-Content-Type-Options":  "nosniff",
 	} {
 		if value != "" {
 			header.Set(name, value)

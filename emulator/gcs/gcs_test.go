@@ -44,7 +44,12 @@ type store struct {
 }
 
 func newStore(t *testing.T, options ...option.ClientOption) *store {
-	s := &store{t: t, dir: t.TempDir(), clock: clock.Stopped(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)), faults: faults.New(0, 1)}
+	s := &store{
+		t:      t,
+		dir:    t.TempDir(),
+		clock:  clock.Stopped(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)),
+		faults: faults.New(0, 1),
+	}
 	s.open(options...)
 	s.ok(s.Create(t.Context(), "local", nil))
 	return s
@@ -53,10 +58,14 @@ func newStore(t *testing.T, options ...option.ClientOption) *store {
 func (s *store) open(options ...option.ClientOption) {
 	db, err := statedb.Open(s.dir)
 	s.ok(err)
-	server, err := gcs.Open(db, gcs.Options{Dir: s.dir, Now: s.clock.Now, Finalized: func(*bbolt.Tx, string, string, int64, any) error {
-		s.events.Add(1)
-		return nil
-	}})
+	server, err := gcs.Open(db, gcs.Options{
+		Dir: s.dir,
+		Now: s.clock.Now,
+		Finalized: func(*bbolt.Tx, string, string, int64, any) error {
+			s.events.Add(1)
+			return nil
+		},
+	})
 	s.ok(err)
 	web := httptest.NewServer(s.faults.Handler(server, http.StatusTooManyRequests))
 	s.url, s.stop = web.URL, sync.OnceFunc(func() {
@@ -64,7 +73,10 @@ func (s *store) open(options ...option.ClientOption) {
 		s.ok(db.Close())
 	})
 	s.t.Cleanup(s.stop)
-	client, err := storage.NewClient(s.t.Context(), append(options, option.WithEndpoint(web.URL+"/storage/v1/"), option.WithoutAuthentication())...)
+	client, err := storage.NewClient(
+		s.t.Context(),
+		append(options, option.WithEndpoint(web.URL+"/storage/v1/"), option.WithoutAuthentication())...,
+	)
 	s.ok(err)
 	client.SetRetry(storage.WithPolicy(storage.RetryNever))
 	s.BucketHandle = client.Bucket("lake")
@@ -91,7 +103,11 @@ func (s *store) refused(err error, status int) {
 	}
 }
 
-func (s *store) write(object *storage.ObjectHandle, content string, tune ...func(*storage.Writer)) (*storage.ObjectAttrs, error) {
+func (s *store) write(
+	object *storage.ObjectHandle,
+	content string,
+	tune ...func(*storage.Writer),
+) (*storage.ObjectAttrs, error) {
 	w := object.NewWriter(s.t.Context())
 	w.ChunkSize = 256 << 10
 	for _, change := range tune {
@@ -185,7 +201,11 @@ func TestPreconditionsHoldOnEveryCall(t *testing.T) {
 		s.refused(err, http.StatusPreconditionFailed)
 	}
 	gone := s.Object("a").Generation(first.Generation)
-	for _, err := range []error{second(gone.NewReader(ctx)), gone.Delete(ctx), second(source.CopierFrom(gone).Run(ctx))} {
+	for _, err := range []error{
+		second(gone.NewReader(ctx)),
+		gone.Delete(ctx),
+		second(source.CopierFrom(gone).Run(ctx)),
+	} {
 		s.same(errors.Is(err, storage.ErrObjectNotExist), true)
 	}
 	s.same(s.read(s.Object("a"), 0, -1), "second")
@@ -244,7 +264,10 @@ func TestCopyComposeAndPatch(t *testing.T) {
 	s.same([]any{composed.ComponentCount, len(composed.MD5)}, []any{int64(2), 0})
 	patched, err := s.Object("copy").Update(ctx, storage.ObjectAttrsToUpdate{Metadata: map[string]string{"b": "2"}})
 	s.ok(err)
-	s.same([]any{patched.Generation, patched.Metageneration, patched.Metadata}, []any{copied.Generation, int64(2), map[string]string{"a": "1", "b": "2"}})
+	s.same(
+		[]any{patched.Generation, patched.Metageneration, patched.Metadata},
+		[]any{copied.Generation, int64(2), map[string]string{"a": "1", "b": "2"}},
+	)
 	s.same(s.files(), 2)
 }
 
@@ -278,9 +301,11 @@ func TestRefusals(t *testing.T) {
 
 func TestReopeningKeepsObjectsAndDropsTheRest(t *testing.T) {
 	s := newStore(t)
-	_, err := s.Update(t.Context(), storage.BucketAttrsToUpdate{Lifecycle: &storage.Lifecycle{Rules: []storage.LifecycleRule{{
-		Action: storage.LifecycleAction{Type: "Delete"}, Condition: storage.LifecycleCondition{AgeInDays: 1, MatchesPrefix: []string{"work/"}},
-	}}}})
+	rules := []storage.LifecycleRule{{
+		Action:    storage.LifecycleAction{Type: "Delete"},
+		Condition: storage.LifecycleCondition{AgeInDays: 1, MatchesPrefix: []string{"work/"}},
+	}}
+	_, err := s.Update(t.Context(), storage.BucketAttrsToUpdate{Lifecycle: &storage.Lifecycle{Rules: rules}})
 	s.ok(err)
 	content := noise(50_000)
 	s.put("kept", content)
@@ -301,7 +326,10 @@ func TestRetriesSurviveFaults(t *testing.T) {
 	s.faults.SetRate(0.3)
 	content := noise(900_000)
 	for i := range 12 {
-		object := s.Object(fmt.Sprint(i)).Retryer(storage.WithPolicy(storage.RetryAlways), storage.WithBackoff(gax.Backoff{Initial: time.Microsecond, Max: time.Millisecond}))
+		object := s.Object(fmt.Sprint(i)).Retryer(
+			storage.WithPolicy(storage.RetryAlways),
+			storage.WithBackoff(gax.Backoff{Initial: time.Microsecond, Max: time.Millisecond}),
+		)
 		for _, err := s.write(object, content); err != nil; _, err = s.write(object, content) {
 			t.Log(err) // The client does not retry an answer that was cut off.
 		}

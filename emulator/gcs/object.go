@@ -66,7 +66,8 @@ type record struct {
 func (o *object) key() string { return o.Bucket + "/" + o.Name }
 
 func (o *object) validate() error {
-	if o.Name == "" || o.Name == "." || o.Name == ".." || len(o.Name) > maxNameBytes || !utf8.ValidString(o.Name) || strings.ContainsAny(o.Name, "\r\n") {
+	if o.Name == "" || o.Name == "." || o.Name == ".." || len(o.Name) > maxNameBytes || !utf8.ValidString(o.Name) ||
+		strings.ContainsAny(o.Name, "\r\n") {
 		return invalid("The specified object name is not valid: %q", o.Name)
 	}
 	size := 0
@@ -88,8 +89,14 @@ type conditions struct {
 func conditionsOf(r *http.Request, prefix string) conditions {
 	query := r.URL.Query()
 	return conditions{
-		generation:        cmp.Or(query.Get(prefix+"GenerationMatch"), r.Header.Get("X-Goog-"+prefix+"-Generation-Match")),
-		metageneration:    cmp.Or(query.Get(prefix+"MetagenerationMatch"), r.Header.Get("X-Goog-"+prefix+"-Metageneration-Match")),
+		generation: cmp.Or(
+			query.Get(prefix+"GenerationMatch"),
+			r.Header.Get("X-Goog-"+prefix+"-Generation-Match"),
+		),
+		metageneration: cmp.Or(
+			query.Get(prefix+"MetagenerationMatch"),
+			r.Header.Get("X-Goog-"+prefix+"-Metageneration-Match"),
+		),
 		notGeneration:     query.Get(prefix + "GenerationNotMatch"),
 		notMetageneration: query.Get(prefix + "MetagenerationNotMatch"),
 	}
@@ -98,12 +105,17 @@ func conditionsOf(r *http.Request, prefix string) conditions {
 // check tests the live object. A missing one has generation 0.
 func (c conditions) check(live *object, reading bool) error {
 	generation, metageneration := strconv.FormatInt(live.Generation, 10), strconv.FormatInt(live.Metageneration, 10)
-	unmatched := c.generation != "" && c.generation != generation || c.metageneration != "" && c.metageneration != metageneration
+	unmatched := c.generation != "" && c.generation != generation ||
+		c.metageneration != "" && c.metageneration != metageneration
 	unchanged := c.notGeneration == generation || c.notMetageneration == metageneration
 	if reading && unchanged && !unmatched {
 		return &apiError{http.StatusNotModified, "notModified", "Not Modified"}
 	} else if unmatched || unchanged {
-		return &apiError{http.StatusPreconditionFailed, "conditionNotMet", "At least one of the pre-conditions you specified did not hold."}
+		return &apiError{
+			http.StatusPreconditionFailed,
+			"conditionNotMet",
+			"At least one of the pre-conditions you specified did not hold.",
+		}
 	}
 	return nil
 }
@@ -116,8 +128,13 @@ type reference struct {
 }
 
 func referenceOf(r *http.Request) reference {
-	return reference{r.PathValue("bucket"), r.PathValue("object"), r.URL.Query().Get("generation"), conditionsOf(r, "if"),
-		r.Method == http.MethodGet || r.Method == http.MethodHead}
+	return reference{
+		r.PathValue("bucket"),
+		r.PathValue("object"),
+		r.URL.Query().Get("generation"),
+		conditionsOf(r, "if"),
+		r.Method == http.MethodGet || r.Method == http.MethodHead,
+	}
 }
 
 func (ref reference) find(tx *bbolt.Tx) (*record, error) {
@@ -158,8 +175,11 @@ func (s *Server) create(tx *bbolt.Tx, draft *object, conds conditions, store fun
 	if draft.Generation, err = statedb.NextID(tx.Bucket([]byte(objectTable)), now); err != nil {
 		return err
 	}
-	draft.Kind, draft.ID, draft.TimeCreated = "storage#object", fmt.Sprintf("%s/%d", draft.key(), draft.Generation), s.timestamp()
-	draft.ContentType, draft.StorageClass = cmp.Or(draft.ContentType, "application/octet-stream"), cmp.Or(draft.StorageClass, "STANDARD")
+	draft.Kind = "storage#object"
+	draft.ID = fmt.Sprintf("%s/%d", draft.key(), draft.Generation)
+	draft.TimeCreated = s.timestamp()
+	draft.ContentType = cmp.Or(draft.ContentType, "application/octet-stream")
+	draft.StorageClass = cmp.Or(draft.StorageClass, "STANDARD")
 	draft.Metageneration = 0
 	s.touch(draft)
 	if err := store(draft.Generation); err != nil {
@@ -237,7 +257,8 @@ func (old settings) patched(patch map[string]json.RawMessage) (changed settings,
 	maps.Copy(fields, patch)
 	data, _ = json.Marshal(fields)
 	var keys map[string]*string
-	if err := cmp.Or(decode(bytes.NewReader(data), &changed), decode(bytes.NewReader(patch["metadata"]), &keys)); err != nil {
+	err = cmp.Or(decode(bytes.NewReader(data), &changed), decode(bytes.NewReader(patch["metadata"]), &keys))
+	if err != nil {
 		return changed, err
 	}
 	if keys != nil {

@@ -49,8 +49,13 @@ type Server struct {
 // Open opens the store, and clears away what an earlier process left half done.
 func Open(db *bbolt.DB, options Options) (*Server, error) {
 	s := &Server{
-		options: options, db: db, blobDir: filepath.Join(options.Dir, "objects"), tempDir: filepath.Join(options.Dir, "uploads"),
-		json: http.NewServeMux(), xml: http.NewServeMux(), sessions: map[string]*session{},
+		options:  options,
+		db:       db,
+		blobDir:  filepath.Join(options.Dir, "objects"),
+		tempDir:  filepath.Join(options.Dir, "uploads"),
+		json:     http.NewServeMux(),
+		xml:      http.NewServeMux(),
+		sessions: map[string]*session{},
 	}
 	if err := statedb.Ensure(db, []byte(bucketTable), []byte(objectTable), []byte(contentTable)); err != nil {
 		return nil, err

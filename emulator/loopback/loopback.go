@@ -50,7 +50,11 @@ func IsLocal(hostPort string) bool {
 func Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if origin := r.Header.Get("Origin"); !IsLocal(r.Host) || origin != "" && origin != "http://"+r.Host {
-			http.Error(w, "this server answers only its own machine: the Host or Origin header names another", http.StatusForbidden)
+			http.Error(
+				w,
+				"this server answers only its own machine: the Host or Origin header names another",
+				http.StatusForbidden,
+			)
 			return
 		}
 		next.ServeHTTP(w, r)

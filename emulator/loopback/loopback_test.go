@@ -16,9 +16,14 @@ func TestGuard(t *testing.T) {
 		host, origin string
 		want         int
 	}{
-		{"127.0.0.1:80", "", 200}, {"localhost:80", "http://localhost:80", 200}, {"[::1]:80", "", 200},
-		{"other.test", "", 403}, {"localhost.other.test:80", "", 403},
-		{"localhost:80", "http://other.test", 403}, {"localhost:80", "http://localhost:81", 403}, {"localhost:80", "null", 403},
+		{"127.0.0.1:80", "", 200},
+		{"localhost:80", "http://localhost:80", 200},
+		{"[::1]:80", "", 200},
+		{"other.test", "", 403},
+		{"localhost.other.test:80", "", 403},
+		{"localhost:80", "http://other.test", 403},
+		{"localhost:80", "http://localhost:81", 403},
+		{"localhost:80", "null", 403},
 	} {
 		request, reply := httptest.NewRequest(http.MethodPost, "/", nil), httptest.NewRecorder()
 		request.Host = c.host

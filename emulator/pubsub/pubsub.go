@@ -83,7 +83,11 @@ func (s *Service) Publish(ctx context.Context, request *pb.PublishRequest) (*pb.
 				return err
 			}
 			message := eventarc.Message{
-				ID: strconv.FormatInt(id, 10), Data: m.Data, Attributes: m.Attributes, OrderingKey: m.OrderingKey, PublishTime: s.now().UTC(),
+				ID:          strconv.FormatInt(id, 10),
+				Data:        m.Data,
+				Attributes:  m.Attributes,
+				OrderingKey: m.OrderingKey,
+				PublishTime: s.now().UTC(),
 			}
 			reply.MessageIds = append(reply.MessageIds, message.ID)
 			if err := s.events.Published(tx, request.Topic, message); err != nil {
@@ -115,7 +119,10 @@ func check(request *pb.PublishRequest) error {
 		for key, value := range message.Attributes {
 			reserved := strings.HasPrefix(key, "goog") && !strings.HasPrefix(key, "googclient_")
 			if key == "" || reserved || len(key) > maxKeyBytes || len(value) > maxValueBytes {
-				return errors.New("an attribute's key has 1 to 256 bytes and does not start with goog, and its value has at most 1024")
+				return errors.New(
+					"an attribute's key has 1 to 256 bytes and does not start with goog, " +
+						"and its value has at most 1024",
+				)
 			}
 		}
 	}

@@ -30,7 +30,10 @@ func must[T any](value T, err error) T {
 func open(t *testing.T, dir string) (service *pubsub.Service, router *eventarc.Router, stop func()) {
 	db := must(statedb.Open(dir))
 	router = must(eventarc.Open(db, time.Now, nil, 0))
-	router.SetTriggers([]eventarc.Trigger{{Topic: topic, Path: "/write-event"}, {Topic: topic + "2", Path: "/read-event"}})
+	router.SetTriggers([]eventarc.Trigger{
+		{Topic: topic, Path: "/write-event"},
+		{Topic: topic + "2", Path: "/read-event"},
+	})
 	service = must(pubsub.Open(db, router, time.Now))
 	must(service.CreateTopic(t.Context(), &pb.Topic{Name: topic}))
 	return service, router, func() {
@@ -53,7 +56,9 @@ func TestMessagesBecomeDurableEventsWithDistinctIDs(t *testing.T) {
 	defer stop()
 	must(service.Publish(t.Context(), request(topic, 'a')))
 	events := make(chan *event.Event, 2)
-	function := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { events <- must(cehttp.NewEventFromHTTPRequest(r)) }))
+	function := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		events <- must(cehttp.NewEventFromHTTPRequest(r))
+	}))
 	defer function.Close()
 	if err := router.Queue.Route(function.URL); err != nil {
 		t.Fatal(err)
@@ -69,14 +74,21 @@ func TestSubscribersPullAndLimitsHold(t *testing.T) {
 	service, _, stop := open(t, t.TempDir())
 	defer stop()
 	const subscription = "projects/local/subscriptions/mine"
-	must(service.CreateSubscription(t.Context(), &pb.Subscription{Name: subscription, Topic: topic, AckDeadlineSeconds: 10}))
+	must(service.CreateSubscription(t.Context(), &pb.Subscription{
+		Name:               subscription,
+		Topic:              topic,
+		AckDeadlineSeconds: 10,
+	}))
 	must(service.Publish(t.Context(), request(topic, 'a')))
-	pulled := must(service.Pull(t.Context(), &pb.PullRequest{Subscription: subscription, MaxMessages: 1})).ReceivedMessages
+	pull := &pb.PullRequest{Subscription: subscription, MaxMessages: 1}
+	pulled := must(service.Pull(t.Context(), pull)).ReceivedMessages
 	if len(pulled) != 1 || string(pulled[0].Message.Data) != "a" {
 		t.Errorf("pulled %v", pulled)
 	}
 	for refused, want := range map[*pb.PublishRequest]codes.Code{
-		request(topic): codes.InvalidArgument, request(topic, make([]byte, 10_000_000)...): codes.InvalidArgument, request(topic+"2", 'a'): codes.NotFound,
+		request(topic): codes.InvalidArgument,
+		request(topic, make([]byte, 10_000_000)...): codes.InvalidArgument,
+		request(topic+"2", 'a'):                     codes.NotFound,
 	} {
 		if _, err := service.Publish(t.Context(), refused); status.Code(err) != want {
 			t.Errorf("got %v, want %v", err, want)

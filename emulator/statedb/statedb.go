@@ -22,7 +22,11 @@ func Open(dir string) (*bbolt.DB, error) {
 	}
 	path := filepath.Join(dir, "services.db")
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
-		NoSync: true, NoGrowSync: true, NoStatistics: true, FreelistType: bbolt.FreelistMapType, Timeout: 5 * time.Second,
+		NoSync:       true,
+		NoGrowSync:   true,
+		NoStatistics: true,
+		FreelistType: bbolt.FreelistMapType,
+		Timeout:      5 * time.Second,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)

@@ -88,9 +88,17 @@ func Open(db *bbolt.DB, options Options) (*Service, error) {
 		options.OnUse = func() {}
 	}
 	queue, err := delivery.Open(db, delivery.Options{
-		Name: "tasks", Now: options.Now, Concurrency: options.Concurrency, Remember: nameTakenFor, Headers: addHeaders,
-		MinBackoff: minBackoff, MaxBackoff: maxBackoff, MaxAttempts: maxAttempts, Delay: options.Delay,
-		Faults: options.Faults, FaultKinds: []faults.Kind{faults.Late, faults.Repeated, faults.Overlapping, faults.Lost},
+		Name:        "tasks",
+		Now:         options.Now,
+		Concurrency: options.Concurrency,
+		Remember:    nameTakenFor,
+		Headers:     addHeaders,
+		MinBackoff:  minBackoff,
+		MaxBackoff:  maxBackoff,
+		MaxAttempts: maxAttempts,
+		Delay:       options.Delay,
+		Faults:      options.Faults,
+		FaultKinds:  []faults.Kind{faults.Late, faults.Repeated, faults.Overlapping, faults.Lost},
 	})
 	return &Service{Queue: queue, db: db, options: options}, err
 }
@@ -108,8 +116,12 @@ func (s *Service) GetQueue(ctx context.Context, request *pb.GetQueueRequest) (*p
 	}
 	return &pb.Queue{
 		Name: QueueName, State: pb.Queue_RUNNING,
-		RateLimits:  &pb.RateLimits{MaxConcurrentDispatches: int32(s.options.Concurrency)},
-		RetryConfig: &pb.RetryConfig{MaxAttempts: maxAttempts, MinBackoff: durationpb.New(minBackoff), MaxBackoff: durationpb.New(maxBackoff)},
+		RateLimits: &pb.RateLimits{MaxConcurrentDispatches: int32(s.options.Concurrency)},
+		RetryConfig: &pb.RetryConfig{
+			MaxAttempts: maxAttempts,
+			MinBackoff:  durationpb.New(minBackoff),
+			MaxBackoff:  durationpb.New(maxBackoff),
+		},
 	}, nil
 }
 
@@ -181,7 +193,13 @@ func (s *Service) callOf(task *pb.Task) (*delivery.Call, error) {
 	if request == nil {
 		return nil, errors.New("the stand-in takes only tasks with an http_request")
 	}
-	call := &delivery.Call{Name: task.Name, Method: http.MethodPost, Header: http.Header{}, Body: request.Body, Deadline: defaultDeadline}
+	call := &delivery.Call{
+		Name:     task.Name,
+		Method:   http.MethodPost,
+		Header:   http.Header{},
+		Body:     request.Body,
+		Deadline: defaultDeadline,
+	}
 	if call.Name == "" {
 		call.Name = QueueName + "/tasks/" + rand.Text()
 	}
@@ -212,7 +230,8 @@ func (s *Service) callOf(task *pb.Task) (*delivery.Call, error) {
 		return nil, errors.New("the schedule time must be no more than 720h in the future")
 	case call.Deadline < minDeadline || call.Deadline > maxDeadline:
 		return nil, errors.New("the dispatch deadline must be between 15s and 30m")
-	case len(call.Body) > 0 && call.Method != http.MethodPost && call.Method != http.MethodPut && call.Method != http.MethodPatch:
+	case len(call.Body) > 0 && call.Method != http.MethodPost && call.Method != http.MethodPut &&
+		call.Method != http.MethodPatch:
 		return nil, errors.New("a body is allowed only with POST, PUT or PATCH")
 	}
 	return call, nil
@@ -221,8 +240,13 @@ func (s *Service) callOf(task *pb.Task) (*delivery.Call, error) {
 // taskOf gives the basic view of a task, which leaves out the body.
 func taskOf(call *delivery.Call) *pb.Task {
 	return &pb.Task{
-		Name: call.Name, View: pb.Task_BASIC, DispatchCount: int32(call.Attempts), ResponseCount: int32(call.Answered),
-		CreateTime: timestamppb.New(call.Created), ScheduleTime: timestamppb.New(call.Due), DispatchDeadline: durationpb.New(call.Deadline),
+		Name:             call.Name,
+		View:             pb.Task_BASIC,
+		DispatchCount:    int32(call.Attempts),
+		ResponseCount:    int32(call.Answered),
+		CreateTime:       timestamppb.New(call.Created),
+		ScheduleTime:     timestamppb.New(call.Due),
+		DispatchDeadline: durationpb.New(call.Deadline),
 		MessageType: &pb.Task_HttpRequest{HttpRequest: &pb.HttpRequest{
 			Url: BaseURL + call.Target, HttpMethod: pb.HttpMethod(pb.HttpMethod_value[call.Method]),
 		}},

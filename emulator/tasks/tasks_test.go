@@ -110,7 +110,11 @@ func TestRetriesBackOffWithTheRealHeaders(t *testing.T) {
 	q.statuses = []int{500, 404}
 	q.is(q.create("a", q.in(time.Minute)), codes.OK)
 	q.drain()
-	want := []string{"a /shard?n=1 body 1700000060.000000 0 0 ", "a /shard?n=1 body 1700000060.100000 1 0 500", "a /shard?n=1 body 1700000060.300000 2 1 404"}
+	want := []string{
+		"a /shard?n=1 body 1700000060.000000 0 0 ",
+		"a /shard?n=1 body 1700000060.100000 1 0 500",
+		"a /shard?n=1 body 1700000060.300000 2 1 404",
+	}
 	if !slices.Equal(q.seen, want) {
 		t.Errorf("got %q, want %q", q.seen, want)
 	}
@@ -170,7 +174,8 @@ func TestFaultsRepeatDelayAndLose(t *testing.T) {
 	}
 	q.drain()
 	drawn := injector.Counts()
-	if want := created + drawn[faults.Repeated] + drawn[faults.Overlapping] - drawn[faults.Lost]; len(q.seen) != want || len(drawn) != 4 {
+	want := created + drawn[faults.Repeated] + drawn[faults.Overlapping] - drawn[faults.Lost]
+	if len(q.seen) != want || len(drawn) != 4 {
 		t.Errorf("got %d deliveries with faults %v, want %d", len(q.seen), drawn, want)
 	}
 }

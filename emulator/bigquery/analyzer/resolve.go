@@ -119,7 +119,8 @@ func (r *resolver) inScript(node *Node, err error) error {
 func (r *resolver) unfoldDates(node *Node) bool {
 	var dates []*Node
 	node.Walk(func(_, n *Node) {
-		isLiteral := n.Kind == "DateOrTimeLiteral" && must(n.AST.(*gsql.ASTDateOrTimeLiteral).TypeKind()) == gsql.TypeKindTypeDate
+		isLiteral := n.Kind == "DateOrTimeLiteral" &&
+			must(n.AST.(*gsql.ASTDateOrTimeLiteral).TypeKind()) == gsql.TypeKindTypeDate
 		if isLiteral || n.Kind == "CastExpression" && strings.EqualFold(n.Children[1].Text(), "DATE") {
 			dates = append(dates, n)
 		}
@@ -187,8 +188,13 @@ func (r *resolver) addTable(node *Node, withPseudoColumns bool) {
 		return
 	}
 	relation, err := r.Scope.relation(path)
-	if known := r.Relations[earlier]; seen && len(path) > 1 && (known == nil || known.Tables != nil) && (err == nil || known != nil) {
-		failure.Check(cmp.Or(err, r.missing[key], failure.Unsupported("two tables in one statement whose names differ only in case (%s, %s)", earlier, name)))
+	known := r.Relations[earlier]
+	if seen && len(path) > 1 && (known == nil || known.Tables != nil) && (err == nil || known != nil) {
+		failure.Check(cmp.Or(
+			err,
+			r.missing[key],
+			failure.Unsupported("two tables in one statement whose names differ only in case (%s, %s)", earlier, name),
+		))
 	}
 	if seen {
 		return
@@ -202,7 +208,15 @@ func (r *resolver) addTable(node *Node, withPseudoColumns bool) {
 	for i, f := range slices.Concat(relation.Columns, relation.Pseudo) {
 		if pseudo := i >= len(relation.Columns); !pseudo || withPseudoColumns {
 			writable := !pseudo || f.Type == schema.Timestamp
-			failure.Check(table.AddColumn(must(gsql.NewSimpleColumn(name, f.Name, r.Scope.Analyzer.typeFor(f), pseudo, writable))))
+			failure.Check(
+				table.AddColumn(must(gsql.NewSimpleColumn(
+					name,
+					f.Name,
+					r.Scope.Analyzer.typeFor(f),
+					pseudo,
+					writable,
+				))),
+			)
 		}
 	}
 	failure.Check(r.catalog(path[:len(path)-1]).AddTable(table))

@@ -67,7 +67,8 @@ func (s *Scope) Name(path []string) (catalog.Name, error) {
 		return temporary, nil
 	}
 	if len(path) == 1 && s.Dataset.Dataset == "" {
-		return catalog.Name{}, failure.Invalid.New("Table %q must be qualified with a dataset (e.g. dataset.table).", last)
+		return catalog.Name{}, failure.Invalid.New("Table %q must be qualified with a dataset (e.g. dataset.table).",
+			last)
 	}
 	name := s.DatasetName(path[:len(path)-1])
 	name.Table = last
@@ -80,15 +81,25 @@ func (s *Scope) DatasetName(path []string) catalog.Name {
 		return s.Dataset
 	}
 	last := len(path) - 1
-	return catalog.Name{Project: cmp.Or(strings.Join(path[:last], "."), s.Dataset.Project, s.Project), Dataset: path[last]}
+	return catalog.Name{
+		Project: cmp.Or(strings.Join(path[:last], "."), s.Dataset.Project, s.Project),
+		Dataset: path[last],
+	}
 }
 
 // Within is the scope of a view or function that is stored in this project.
 func (s *Scope) Within(project string) (*Scope, error) {
 	if s.nesting == maxNesting {
-		return nil, failure.InvalidQuery.New("Views and functions are nested more than %d deep, or refer to themselves", maxNesting)
+		return nil, failure.InvalidQuery.New("Views and functions are nested more than %d deep, or refer to themselves",
+			maxNesting)
 	}
-	return &Scope{Analyzer: s.Analyzer, State: s.State, Project: project, Temporary: s.Temporary, nesting: s.nesting + 1}, nil
+	return &Scope{
+		Analyzer:  s.Analyzer,
+		State:     s.State,
+		Project:   project,
+		Temporary: s.Temporary,
+		nesting:   s.nesting + 1,
+	}, nil
 }
 
 func (s *Scope) relation(path []string) (*Relation, error) {
@@ -159,17 +170,26 @@ func pseudoColumns(table *catalog.Table) (columns schema.Schema) {
 }
 
 func (s *Scope) wildcard(name catalog.Name, prefix string) (*Relation, error) {
-	tables := slices.DeleteFunc(s.State.Tables(name.Parent()), func(t *catalog.Table) bool { return !strings.HasPrefix(t.Name.Table, prefix) })
+	tables := slices.DeleteFunc(s.State.Tables(name.Parent()), func(t *catalog.Table) bool {
+		return !strings.HasPrefix(t.Name.Table, prefix)
+	})
 	if len(tables) == 0 {
 		return nil, failure.Invalid.New("%s does not match any table.", name)
 	}
-	newest := slices.MaxFunc(tables, func(a, b *catalog.Table) int { return cmp.Compare(a.Meta.CreationTime, b.Meta.CreationTime) })
+	newest := slices.MaxFunc(tables, func(a, b *catalog.Table) int {
+		return cmp.Compare(a.Meta.CreationTime, b.Meta.CreationTime)
+	})
 	for _, table := range tables {
 		if table.IsView() {
-			return nil, failure.Invalid.New("Views cannot be queried through prefix. Matched views are: [%s]", table.Name)
+			return nil, failure.Invalid.New("Views cannot be queried through prefix. Matched views are: [%s]",
+				table.Name)
 		}
 		if catalog.Partitioning(table.Meta) != catalog.Partitioning(newest.Meta) {
-			return nil, failure.Invalid.New("Wildcard matched incompatible partitioning tables, first table %s, first incompatible table %s", newest.Name, table.Name)
+			return nil, failure.Invalid.New(
+				"Wildcard matched incompatible partitioning tables, first table %s, first incompatible table %s",
+				newest.Name,
+				table.Name,
+			)
 		}
 	}
 	pseudo := append(pseudoColumns(newest), schema.Field{Name: TableSuffix, Type: schema.String})

@@ -49,7 +49,8 @@ func (s *Statement) IsRowStruct() bool {
 		IsValueTable() (bool, error)
 		OutputColumnList() ([]*gsql.ResolvedOutputColumn, error)
 	})
-	return ok && must(query.IsValueTable()) && must(must(must(must(query.OutputColumnList())[0].Column()).Type()).IsStruct())
+	return ok && must(query.IsValueTable()) &&
+		must(must(must(must(query.OutputColumnList())[0].Column()).Type()).IsStruct())
 }
 
 func nameMembers(f schema.Field) schema.Field {

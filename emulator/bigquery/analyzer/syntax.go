@@ -44,10 +44,17 @@ func (a *Analyzer) Parse(sql string) (statements []*Node, err error) {
 
 func newNode(ast gsql.ASTNode, source string, depth int) *Node {
 	if depth > maxDepth {
-		failure.Check(failure.ResourcesExceeded.New("Resources exceeded during query execution: the query is nested too deeply"))
+		failure.Check(failure.ResourcesExceeded.New(
+			"Resources exceeded during query execution: the query is nested too deeply",
+		))
 	}
-	n := &Node{Kind: must(ast.GetNodeKindString()), AST: ast, source: source,
-		start: int(must(must(ast.StartLocation()).GetByteOffset())), end: int(must(must(ast.EndLocation()).GetByteOffset()))}
+	n := &Node{
+		Kind:   must(ast.GetNodeKindString()),
+		AST:    ast,
+		source: source,
+		start:  int(must(must(ast.StartLocation()).GetByteOffset())),
+		end:    int(must(must(ast.EndLocation()).GetByteOffset())),
+	}
 	for i := range must(ast.NumChildren()) {
 		child := newNode(must(ast.Child(i)), source, depth+1)
 		child.parent, n.Children = n, append(n.Children, child)
@@ -129,7 +136,8 @@ func namesTable(parent, path *Node) bool {
 	switch parent.Kind {
 	case "TablePathExpression", "TableClause", "CopyDataSource", "CloneDataSource", "ForeignKeyReference":
 		return true
-	case "InsertStatement", "UpdateStatement", "DeleteStatement", "MergeStatement", "TruncateStatement", "AlterTableStatement":
+	case "InsertStatement", "UpdateStatement", "DeleteStatement", "MergeStatement", "TruncateStatement",
+		"AlterTableStatement":
 		return path == parent.Children[0]
 	case "CreateTableStatement": // the table after LIKE
 		return path != parent.Children[0]

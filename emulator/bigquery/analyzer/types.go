@@ -15,12 +15,20 @@ import (
 )
 
 var kinds = map[gsql.TypeKind]schema.Type{
-	gsql.TypeKindTypeBool: schema.Bool, gsql.TypeKindTypeInt64: schema.Int64, gsql.TypeKindTypeDouble: schema.Float64,
-	gsql.TypeKindTypeNumeric: schema.Numeric, gsql.TypeKindTypeBignumeric: schema.BigNumeric,
-	gsql.TypeKindTypeString: schema.String, gsql.TypeKindTypeBytes: schema.Bytes,
-	gsql.TypeKindTypeDate: schema.Date, gsql.TypeKindTypeTime: schema.Time,
-	gsql.TypeKindTypeDatetime: schema.DateTime, gsql.TypeKindTypeTimestamp: schema.Timestamp,
-	gsql.TypeKindTypeJson: schema.JSON, gsql.TypeKindTypeGeography: schema.Geography, gsql.TypeKindTypeInterval: value.IntervalType,
+	gsql.TypeKindTypeBool:       schema.Bool,
+	gsql.TypeKindTypeInt64:      schema.Int64,
+	gsql.TypeKindTypeDouble:     schema.Float64,
+	gsql.TypeKindTypeNumeric:    schema.Numeric,
+	gsql.TypeKindTypeBignumeric: schema.BigNumeric,
+	gsql.TypeKindTypeString:     schema.String,
+	gsql.TypeKindTypeBytes:      schema.Bytes,
+	gsql.TypeKindTypeDate:       schema.Date,
+	gsql.TypeKindTypeTime:       schema.Time,
+	gsql.TypeKindTypeDatetime:   schema.DateTime,
+	gsql.TypeKindTypeTimestamp:  schema.Timestamp,
+	gsql.TypeKindTypeJson:       schema.JSON,
+	gsql.TypeKindTypeGeography:  schema.Geography,
+	gsql.TypeKindTypeInterval:   value.IntervalType,
 }
 
 // TypeOf converts a type of the analyzer's, or unwinds as failure.Must does. An enum, such as a
@@ -44,7 +52,8 @@ func TypeOf(t gsql.Googlesql_TypeNode) schema.Field {
 		return f
 	}
 	if kinds[kind] == "" {
-		failure.Check(failure.Unsupported("the type %s", strings.ToUpper(strings.TrimPrefix(kind.String(), "TypeKindType"))))
+		failure.Check(failure.Unsupported("the type %s",
+			strings.ToUpper(strings.TrimPrefix(kind.String(), "TypeKindType"))))
 	}
 	return value.Of(kinds[kind])
 }
@@ -132,7 +141,8 @@ var negativeZero = regexp.MustCompile(`(?i)^(CAST\s*\(\s*['"]?)?-`)
 func (s *Statement) Literal(literal *gsql.ResolvedLiteral) any {
 	v := ValueOf(must(literal.Value()))
 	if v == 0.0 {
-		if at := must(literal.GetParseLocationRangeOrNULL()); at != nil && negativeZero.MatchString(must(at.GetTextFrom(s.text))) {
+		at := must(literal.GetParseLocationRangeOrNULL())
+		if at != nil && negativeZero.MatchString(must(at.GetTextFrom(s.text))) {
 			return math.Copysign(0, -1)
 		}
 	}

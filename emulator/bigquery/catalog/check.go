@@ -38,7 +38,8 @@ func (t *Table) checkPartitioning() error {
 	switch {
 	case byTime == nil && byRange == nil:
 		if t.Meta.RequirePartitionFilter {
-			return failure.Invalid.New("Cannot require a partition filter on table %s, which is not partitioned", t.Name)
+			return failure.Invalid.New("Cannot require a partition filter on table %s, which is not partitioned",
+				t.Name)
 		}
 		return nil
 	case byTime != nil && byRange != nil:
@@ -49,7 +50,9 @@ func (t *Table) checkPartitioning() error {
 	column := t.Stored()[place]
 	if byRange != nil {
 		if r := byRange.Range; !value.Is(column, schema.Int64) || r == nil || r.Interval <= 0 || r.End <= r.Start {
-			return failure.Invalid.New("Range partitioning needs an INT64 field, a start below its end and a positive interval")
+			return failure.Invalid.New(
+				"Range partitioning needs an INT64 field, a start below its end and a positive interval",
+			)
 		}
 		return nil
 	}
@@ -58,7 +61,11 @@ func (t *Table) checkPartitioning() error {
 	byTime.RequirePartitionFilter = false
 	switch {
 	case !value.Is(column, schema.Date, schema.DateTime, schema.Timestamp):
-		return failure.Invalid.New("The field specified for time partitioning can only be of type TIMESTAMP, DATE or DATETIME. The type found is: %s.", column.TypeName())
+		return failure.Invalid.New(
+			"The field specified for time partitioning can only be of type TIMESTAMP, DATE or DATETIME. "+
+				"The type found is: %s.",
+			column.TypeName(),
+		)
 	case PartitionLayout(byTime.Type) == "" || byTime.Type == "HOUR" && column.Type == schema.Date:
 		return failure.Invalid.New("A field of type %s cannot be partitioned by %s", column.Type, byTime.Type)
 	}
@@ -75,11 +82,15 @@ func (t *Table) checkClustering() error {
 	for _, name := range t.Meta.Clustering.Fields {
 		column, ok := t.Columns().Find(name)
 		if !ok {
-			return failure.Invalid.New("The field specified for clustering cannot be found in the schema. Invalid field: %s", name)
+			return failure.Invalid.New(
+				"The field specified for clustering cannot be found in the schema. Invalid field: %s",
+				name,
+			)
 		}
 		if column.Repeated || value.Is(column, schema.Float64, schema.Bytes, schema.Time, schema.JSON, schema.Struct) ||
 			column.Type == value.IntervalType {
-			return failure.Invalid.New("Field %s has type %s, which is not supported for clustering", name, column.TypeName())
+			return failure.Invalid.New("Field %s has type %s, which is not supported for clustering",
+				name, column.TypeName())
 		}
 	}
 	return nil
@@ -91,7 +102,8 @@ func Partitioning(meta *bq.Table) string {
 		return strings.ToLower(fmt.Sprintf("interval(type:%s,field:%s)", cmp.Or(by.Type, "DAY"), by.Field))
 	}
 	if by := meta.RangePartitioning; by != nil && by.Range != nil {
-		return strings.ToLower(fmt.Sprintf("range(field:%s,start:%d,end:%d,interval:%d)", by.Field, by.Range.Start, by.Range.End, by.Range.Interval))
+		return strings.ToLower(fmt.Sprintf("range(field:%s,start:%d,end:%d,interval:%d)",
+			by.Field, by.Range.Start, by.Range.End, by.Range.Interval))
 	}
 	return "none"
 }
@@ -105,7 +117,9 @@ func Clustering(meta *bq.Table) string {
 }
 
 var (
-	labelKey   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\pN_-]*$`) })
+	labelKey = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\pN_-]*$`)
+	})
 	labelValue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\p{Ll}\p{Lo}\pN_-]*$`) })
 )
 
@@ -115,8 +129,14 @@ func CheckLabels(labels map[string]string) error {
 		return failure.Invalid.New("Too many labels: %d, where the limit is 64", len(labels))
 	}
 	for key, text := range labels {
-		if !labelKey().MatchString(key) || !labelValue().MatchString(text) || max(utf8.RuneCountInString(key), utf8.RuneCountInString(text)) > 63 {
-			return failure.Invalid.New("Label %q: %q is invalid: use at most 63 lowercase letters, digits, _ and -, and start a key with a letter", key, text)
+		if !labelKey().MatchString(key) || !labelValue().MatchString(text) ||
+			max(utf8.RuneCountInString(key), utf8.RuneCountInString(text)) > 63 {
+			return failure.Invalid.New(
+				"Label %q: %q is invalid: use at most 63 lowercase letters, digits, _ and -, "+
+					"and start a key with a letter",
+				key,
+				text,
+			)
 		}
 	}
 	return nil

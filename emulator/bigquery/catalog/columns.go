@@ -22,7 +22,12 @@ const (
 )
 
 // legacyTypes are the names by which the REST API returns the types that it renames.
-var legacyTypes = map[schema.Type]string{schema.Int64: "INTEGER", schema.Float64: "FLOAT", schema.Bool: "BOOLEAN", schema.Struct: "RECORD"}
+var legacyTypes = map[schema.Type]string{
+	schema.Int64:   "INTEGER",
+	schema.Float64: "FLOAT",
+	schema.Bool:    "BOOLEAN",
+	schema.Struct:  "RECORD",
+}
 
 // TypeOf reads a type's name as the REST API accepts it.
 func TypeOf(name string) schema.Type {
@@ -88,8 +93,11 @@ func Fields(columns schema.Schema) (fields []*bq.TableFieldSchema) {
 func Schema(columns schema.Schema) *bq.TableSchema { return &bq.TableSchema{Fields: Fields(columns)} }
 
 var (
-	columnSyntax = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN\pM\p{Pc}\p{Pd}\p{Zs}&%=+:'<>#|]+$`) })
-	bannedPrefix = regexp.MustCompile(`(?i)^(_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER|_CHANGE_SEQUENCE_NUMBER|_CHANGE_TYPE|_CHANGE_TIMESTAMP)`)
+	columnSyntax = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[\pL\pN\pM\p{Pc}\p{Pd}\p{Zs}&%=+:'<>#|]+$`)
+	})
+	bannedPrefix = regexp.MustCompile(`(?i)^(_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER|` +
+		`_CHANGE_SEQUENCE_NUMBER|_CHANGE_TYPE|_CHANGE_TIMESTAMP)`)
 )
 
 // checkFields refuses a schema that BigQuery would, and respells the rest as BigQuery returns it.
@@ -113,7 +121,8 @@ func checkFields(fields []*bq.TableFieldSchema, depth int) (count int, err error
 		count += 1 + members
 	}
 	if count > schema.MaxColumns {
-		return 0, failure.Invalid.New("Too many total leaf fields: %d, max allowed field count: %d", count, schema.MaxColumns)
+		return 0, failure.Invalid.New("Too many total leaf fields: %d, max allowed field count: %d",
+			count, schema.MaxColumns)
 	}
 	return count, nil
 }
@@ -127,9 +136,16 @@ func checkField(f *bq.TableFieldSchema, depth int) error {
 	}
 	switch {
 	case !columnSyntax().MatchString(f.Name) || utf8.RuneCountInString(f.Name) > 300:
-		return failure.Invalid.New("Invalid field name %q. Fields must contain the allowed characters, and be at most 300 characters long.", f.Name)
+		return failure.Invalid.New(
+			"Invalid field name %q. Fields must contain the allowed characters, and be at most 300 characters long.",
+			f.Name,
+		)
 	case depth == 1 && bannedPrefix.MatchString(f.Name):
-		return failure.Invalid.New("Invalid field name %q. Field names are not allowed to start with the (case-insensitive) prefix %s", f.Name, bannedPrefix.FindString(f.Name))
+		return failure.Invalid.New(
+			"Invalid field name %q. Field names are not allowed to start with the (case-insensitive) prefix %s",
+			f.Name,
+			bannedPrefix.FindString(f.Name),
+		)
 	case t == "RANGE" && f.RangeElementType == nil:
 		return failure.Invalid.New("Field %s of type RANGE must have a range element type", f.Name)
 	case f.Collation != "":
@@ -162,7 +178,8 @@ func CheckEvolution(table Name, old, updated schema.Schema, mayAdd, mayRelax boo
 			return mismatch("Field %s is missing in new schema", was.Name)
 		case now.Type != was.Type:
 			return mismatch("Field %s has changed type from %s to %s", was.Name, was.Type, now.Type)
-		case now.Repeated != was.Repeated || now.Required && !was.Required || was.Required && !now.Required && !mayRelax:
+		case now.Repeated != was.Repeated || now.Required && !was.Required ||
+			was.Required && !now.Required && !mayRelax:
 			modes := Fields(schema.Schema{was, now})
 			return mismatch("Field %s has changed mode from %s to %s", was.Name, modes[0].Mode, modes[1].Mode)
 		}
@@ -178,7 +195,8 @@ func CheckEvolution(table Name, old, updated schema.Schema, mayAdd, mayRelax boo
 		case now.Required:
 			return mismatch("Cannot add required fields to an existing schema. (field: %s)", now.Name)
 		case now.Default != "":
-			return mismatch("Add field with default value to an existing table schema is not supported (field: %s)", now.Name)
+			return mismatch("Add field with default value to an existing table schema is not supported (field: %s)",
+				now.Name)
 		}
 	}
 	return nil

@@ -39,14 +39,20 @@ func (n Name) String() string {
 var (
 	projectSyntax = regexp.MustCompile(`^([\w.-]+:)?[\w-]*$`)
 	datasetSyntax = regexp.MustCompile(`^\w+$`)
-	tableSyntax   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pM\pN\p{Pc}\p{Pd}\p{Zs}]+$`) })
+	tableSyntax   = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[\pL\pM\pN\p{Pc}\p{Pd}\p{Zs}]+$`)
+	})
 )
 
 const maxNameBytes = 1024
 
 func (n Name) checkDataset() error {
 	if !datasetSyntax.MatchString(n.Dataset) || len(n.Dataset) > maxNameBytes {
-		return failure.Invalid.New("Invalid dataset ID %q. Dataset IDs must be alphanumeric (plus underscores) and must be at most 1024 characters long.", n.Dataset)
+		return failure.Invalid.New(
+			"Invalid dataset ID %q. Dataset IDs must be alphanumeric (plus underscores) and must be at most 1024 "+
+				"characters long.",
+			n.Dataset,
+		)
 	}
 	return nil
 }

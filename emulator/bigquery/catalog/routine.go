@@ -39,7 +39,10 @@ func DataType(f schema.Field) *bq.StandardSqlDataType {
 	if f.Type == schema.Struct {
 		t.StructType = &bq.StandardSqlStructType{}
 		for _, member := range f.Fields {
-			t.StructType.Fields = append(t.StructType.Fields, &bq.StandardSqlField{Name: member.Name, Type: DataType(member)})
+			t.StructType.Fields = append(t.StructType.Fields, &bq.StandardSqlField{
+				Name: member.Name,
+				Type: DataType(member),
+			})
 		}
 	}
 	return t

@@ -61,15 +61,20 @@ type retiredFile struct {
 // Open opens the catalog in dir, and removes what an interrupted process left there.
 func Open(dir string, now func() time.Time) (*Store, error) {
 	s := &Store{dir: dir, now: now, readers: map[int64]int{}, state: &State{
-		dir: filepath.Join(dir, "tables"), datasets: map[Name]*bq.Dataset{}, tables: map[Name]*Table{}, routines: map[Name]*bq.Routine{},
-		past: map[Name][]version{},
+		dir:      filepath.Join(dir, "tables"),
+		datasets: map[Name]*bq.Dataset{},
+		tables:   map[Name]*Table{},
+		routines: map[Name]*bq.Routine{},
+		past:     map[Name][]version{},
 	}}
 	err := os.MkdirAll(s.state.dir, 0o700)
 	if err != nil {
 		return nil, err
 	}
-	if s.db, err = bbolt.Open(filepath.Join(dir, "catalog.db"), 0o600, &bbolt.Options{Timeout: 5 * time.Second}); err != nil {
-		return nil, fmt.Errorf("open the local BigQuery's data in %s, which only one process can use at a time: %w", dir, err)
+	s.db, err = bbolt.Open(filepath.Join(dir, "catalog.db"), 0o600, &bbolt.Options{Timeout: 5 * time.Second})
+	if err != nil {
+		return nil, fmt.Errorf("open the local BigQuery's data in %s, which only one process can use at a time: %w",
+			dir, err)
 	}
 	if err := errors.Join(s.load(), os.RemoveAll(s.ScratchDir()), os.Mkdir(s.ScratchDir(), 0o700)); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -283,9 +288,10 @@ func Records[T any](s *Store, bucket, prefix string) (records []*T, err error) {
 			return nil
 		}
 		cursor := b.Cursor()
-		for key, encoded := cursor.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, encoded = cursor.Next() {
+		start := []byte(prefix)
+		for key, stored := cursor.Seek(start); key != nil && bytes.HasPrefix(key, start); key, stored = cursor.Next() {
 			records = append(records, new(T))
-			if err := json.Unmarshal(encoded, records[len(records)-1]); err != nil {
+			if err := json.Unmarshal(stored, records[len(records)-1]); err != nil {
 				return err
 			}
 		}

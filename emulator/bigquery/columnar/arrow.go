@@ -18,7 +18,8 @@ func FieldOf(f arrow.Field) (schema.Field, bool) {
 	switch t := f.Type.(type) {
 	case *arrow.BooleanType:
 		field.Type = schema.Bool
-	case *arrow.Int8Type, *arrow.Int16Type, *arrow.Int32Type, *arrow.Int64Type, *arrow.Uint8Type, *arrow.Uint16Type, *arrow.Uint32Type:
+	case *arrow.Int8Type, *arrow.Int16Type, *arrow.Int32Type, *arrow.Int64Type, *arrow.Uint8Type, *arrow.Uint16Type,
+		*arrow.Uint32Type:
 		field.Type = schema.Int64
 	case *arrow.Float32Type, *arrow.Float64Type:
 		field.Type = schema.Float64
@@ -42,7 +43,12 @@ func FieldOf(f arrow.Field) (schema.Field, bool) {
 		field.Type = value.IntervalType
 	case *arrow.ListType:
 		element, ok := FieldOf(t.ElemField())
-		return schema.Field{Name: f.Name, Type: element.Type, Fields: element.Fields, Repeated: true}, ok && !element.Repeated
+		return schema.Field{
+			Name:     f.Name,
+			Type:     element.Type,
+			Fields:   element.Fields,
+			Repeated: true,
+		}, ok && !element.Repeated
 	case *arrow.StructType:
 		field.Type = schema.Struct
 		for _, child := range t.Fields() {
@@ -86,7 +92,10 @@ func ValueAt(column arrow.Array, i int) any {
 		for _, word := range slices.Backward(words[:]) {
 			bytes = binary.BigEndian.AppendUint64(bytes, word)
 		}
-		return value.Decimal{Units: value.FromTwosComplement(bytes), Scale: int(c.DataType().(arrow.DecimalType).GetScale())}
+		return value.Decimal{
+			Units: value.FromTwosComplement(bytes),
+			Scale: int(c.DataType().(arrow.DecimalType).GetScale()),
+		}
 	case *array.List:
 		start, end := c.ValueOffsets(i)
 		elements := make([]any, end-start)

@@ -68,7 +68,14 @@ func (r Rows) Batches(ctx context.Context, layout *arrow.Schema, start, end int6
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		for _, f := range r.Files {
 			if start < f.Rows && end > max(start, 0) {
-				err := r.readFile(ctx, f.Path, layout, start, end, func(batch arrow.RecordBatch) bool { return yield(batch, nil) })
+				err := r.readFile(
+					ctx,
+					f.Path,
+					layout,
+					start,
+					end,
+					func(batch arrow.RecordBatch) bool { return yield(batch, nil) },
+				)
 				if err != nil {
 					if !errors.Is(err, errEnough) {
 						yield(nil, fmt.Errorf("read stored rows: %w", err))
@@ -108,7 +115,13 @@ func (r Rows) Values(ctx context.Context, start, end int64) iter.Seq2[[]any, err
 
 var errEnough = errors.New("the reader has had enough")
 
-func (r Rows) readFile(ctx context.Context, path string, layout *arrow.Schema, start, end int64, yield func(arrow.RecordBatch) bool) error {
+func (r Rows) readFile(
+	ctx context.Context,
+	path string,
+	layout *arrow.Schema,
+	start, end int64,
+	yield func(arrow.RecordBatch) bool,
+) error {
 	parquet, err := file.OpenParquetFile(path, false)
 	if err != nil {
 		return err
@@ -117,8 +130,13 @@ func (r Rows) readFile(ctx context.Context, path string, layout *arrow.Schema, s
 	for group := 0; group < parquet.NumRowGroups() && end > 0; group++ {
 		meta := parquet.MetaData().RowGroup(group)
 		if start < meta.NumRows() {
-			size := max(1, min(maxBatchRows, end, meta.NumRows(), maxBatchBytes*meta.NumRows()/(meta.TotalByteSize()+1)))
-			reader, err := pqarrow.NewFileReader(parquet, pqarrow.ArrowReadProperties{BatchSize: size}, memory.DefaultAllocator)
+			fitting := maxBatchBytes * meta.NumRows() / (meta.TotalByteSize() + 1)
+			size := max(1, min(maxBatchRows, end, meta.NumRows(), fitting))
+			reader, err := pqarrow.NewFileReader(
+				parquet,
+				pqarrow.ArrowReadProperties{BatchSize: size},
+				memory.DefaultAllocator,
+			)
 			if err != nil {
 				return err
 			}
@@ -131,7 +149,14 @@ func (r Rows) readFile(ctx context.Context, path string, layout *arrow.Schema, s
 	return nil
 }
 
-func (r Rows) readGroup(ctx context.Context, reader *pqarrow.FileReader, group int, layout *arrow.Schema, start, end int64, yield func(arrow.RecordBatch) bool) error {
+func (r Rows) readGroup(
+	ctx context.Context,
+	reader *pqarrow.FileReader,
+	group int,
+	layout *arrow.Schema,
+	start, end int64,
+	yield func(arrow.RecordBatch) bool,
+) error {
 	batches, err := reader.GetRecordReader(ctx, r.Leaves, []int{group})
 	if err != nil {
 		return err

@@ -87,7 +87,10 @@ func (c *Conn) Exec(ctx context.Context, statement string) error {
 // Copy writes a query's rows, in order, to a Parquet file.
 func (c *Conn) Copy(ctx context.Context, query, path string) error {
 	// DuckDB's dictionaries take -0.0 and 0.0 for one value.
-	return c.Exec(ctx, "COPY ("+query+") TO "+Quote(path)+" (FORMAT parquet, DICTIONARY_SIZE_LIMIT 0, USE_TMP_FILE false)")
+	return c.Exec(
+		ctx,
+		"COPY ("+query+") TO "+Quote(path)+" (FORMAT parquet, DICTIONARY_SIZE_LIMIT 0, USE_TMP_FILE false)",
+	)
 }
 
 // Query returns the rows of a small result, whose columns have these types.
@@ -133,12 +136,16 @@ func explain(ctx context.Context, err error) error {
 	plain := errorKind.ReplaceAllString(message, "")
 	switch {
 	case strings.HasPrefix(plain, "Max expression depth"):
-		return failure.Worded("Resources exceeded during query execution: the query is nested too deeply for the local BigQuery")
-	case strings.Contains(plain, "INT128") || strings.HasPrefix(plain, "Overflow") && !strings.Contains(plain, "DECIMAL"):
+		return failure.Worded(
+			"Resources exceeded during query execution: the query is nested too deeply for the local BigQuery",
+		)
+	case strings.Contains(plain, "INT128") ||
+		strings.HasPrefix(plain, "Overflow") && !strings.Contains(plain, "DECIMAL"):
 		return errors.New("int64 overflow: " + plain)
 	case strings.HasPrefix(plain, "Overflow"):
 		return errors.New("numeric overflow: " + plain)
-	case strings.HasPrefix(message, "Binder") || strings.HasPrefix(message, "Not implemented") || strings.HasPrefix(message, "Parser"):
+	case strings.HasPrefix(message, "Binder") || strings.HasPrefix(message, "Not implemented") ||
+		strings.HasPrefix(message, "Parser"):
 		return failure.Unsupported("this form of statement: %s", plain)
 	}
 	return errors.New(plain)

@@ -105,9 +105,15 @@ func typeInfo(f schema.Field) duckdb.TypeInfo {
 		return failure.Must(duckdb.NewStructInfo(entries[0], entries[1:]...))
 	}
 	return failure.Must(duckdb.NewTypeInfo(map[string]duckdb.Type{
-		"BOOL": duckdb.TYPE_BOOLEAN, "BIGINT": duckdb.TYPE_BIGINT, "DOUBLE": duckdb.TYPE_DOUBLE, "BLOB": duckdb.TYPE_BLOB,
-		"VARCHAR": duckdb.TYPE_VARCHAR, "DATE": duckdb.TYPE_DATE, "TIME": duckdb.TYPE_TIME,
-		"TIMESTAMP": duckdb.TYPE_TIMESTAMP, "INTERVAL": duckdb.TYPE_INTERVAL,
+		"BOOL":      duckdb.TYPE_BOOLEAN,
+		"BIGINT":    duckdb.TYPE_BIGINT,
+		"DOUBLE":    duckdb.TYPE_DOUBLE,
+		"BLOB":      duckdb.TYPE_BLOB,
+		"VARCHAR":   duckdb.TYPE_VARCHAR,
+		"DATE":      duckdb.TYPE_DATE,
+		"TIME":      duckdb.TYPE_TIME,
+		"TIMESTAMP": duckdb.TYPE_TIMESTAMP,
+		"INTERVAL":  duckdb.TYPE_INTERVAL,
 	}[Type(f)]))
 }
 

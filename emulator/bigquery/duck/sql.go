@@ -144,13 +144,15 @@ func tree(v any, f schema.Field) any {
 // Values is a query that gives these rows.
 func Values(columns schema.Schema, rows [][]any) string {
 	if len(rows) == 0 {
-		return "SELECT " + Join(columns, func(i int, f schema.Field) string { return Cast("NULL", f) + " AS " + Name(i) }) + " WHERE FALSE"
+		nulls := Join(columns, func(i int, f schema.Field) string { return Cast("NULL", f) + " AS " + Name(i) })
+		return "SELECT " + nulls + " WHERE FALSE"
 	}
 	list := make([]any, len(rows))
 	for i, row := range rows {
 		list[i] = row
 	}
-	return "SELECT unnest(" + Literal(list, schema.Field{Type: schema.Struct, Fields: columns, Repeated: true}) + ", max_depth := 2)"
+	return "SELECT unnest(" + Literal(list, schema.Field{Type: schema.Struct, Fields: columns, Repeated: true}) +
+		", max_depth := 2)"
 }
 
 // ReadParquet is a table expression for these files.

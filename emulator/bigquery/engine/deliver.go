@@ -45,7 +45,10 @@ func (s *Session) Deliver(d Delivery, read func() []translate.Rows) (catalog.Cha
 		failure.Check(failure.Invalid.New("Invalid value for write disposition: %s", d.Write))
 	}
 	if len(d.SchemaUpdates) > 0 && (d.Write == WriteEmpty || d.Write == WriteTruncate && partition == "") {
-		failure.Check(failure.Invalid.New("Schema update options should only be specified with WRITE_APPEND or WRITE_TRUNCATE_DATA disposition, or with WRITE_TRUNCATE disposition on a table partition."))
+		failure.Check(failure.Invalid.New(
+			"Schema update options should only be specified with WRITE_APPEND or WRITE_TRUNCATE_DATA disposition, " +
+				"or with WRITE_TRUNCATE disposition on a table partition.",
+		))
 	}
 	base, err := s.State.Table(name)
 	var table *catalog.Table
@@ -79,8 +82,11 @@ func (s *Session) Deliver(d Delivery, read func() []translate.Rows) (catalog.Cha
 func (s *Session) prepare(base *catalog.Table, d Delivery, partition string) *catalog.Table {
 	table, given := base.Edit(), d.Definition
 	failure.Check(base.CheckWritable())
-	if by := catalog.Partitioning(given); by != "none" && by != catalog.Partitioning(base.Meta) || given.Clustering != nil && catalog.Clustering(given) != catalog.Clustering(base.Meta) {
-		failure.Check(failure.Invalid.New("Incompatible table partitioning specification. Expects partitioning specification %s%s, but input partitioning specification is %s%s",
+	by := catalog.Partitioning(given)
+	if by != "none" && by != catalog.Partitioning(base.Meta) ||
+		given.Clustering != nil && catalog.Clustering(given) != catalog.Clustering(base.Meta) {
+		failure.Check(failure.Invalid.New("Incompatible table partitioning specification. "+
+			"Expects partitioning specification %s%s, but input partitioning specification is %s%s",
 			catalog.Partitioning(base.Meta), catalog.Clustering(base.Meta), by, catalog.Clustering(given)))
 	}
 	switch {
@@ -99,8 +105,13 @@ func (s *Session) prepare(base *catalog.Table, d Delivery, partition string) *ca
 	} else {
 		meta.Schema.Fields = mergeFields(meta.Schema.Fields, catalog.Clone(given.Schema).Fields, d.ModesUnknown)
 		checkRequiredGiven(base, catalog.Columns(given.Schema.Fields))
-		failure.Check(catalog.CheckEvolution(base.Name, base.Columns(), catalog.Columns(meta.Schema.Fields),
-			slices.Contains(d.SchemaUpdates, "ALLOW_FIELD_ADDITION"), slices.Contains(d.SchemaUpdates, "ALLOW_FIELD_RELAXATION")))
+		failure.Check(catalog.CheckEvolution(
+			base.Name,
+			base.Columns(),
+			catalog.Columns(meta.Schema.Fields),
+			slices.Contains(d.SchemaUpdates, "ALLOW_FIELD_ADDITION"),
+			slices.Contains(d.SchemaUpdates, "ALLOW_FIELD_RELAXATION"),
+		))
 	}
 	return s.Reshape(table, meta)
 }
@@ -108,7 +119,11 @@ func (s *Session) prepare(base *catalog.Table, d Delivery, partition string) *ca
 func checkRequiredGiven(table *catalog.Table, given schema.Schema) {
 	for _, f := range table.Columns() {
 		if f.Required && f.Default == "" && given.Index(f.Name) < 0 {
-			failure.Check(failure.Invalid.New("Provided Schema does not match Table %s. Field %s is missing in new schema", table.Name, f.Name))
+			failure.Check(failure.Invalid.New(
+				"Provided Schema does not match Table %s. Field %s is missing in new schema",
+				table.Name,
+				f.Name,
+			))
 		}
 	}
 }
@@ -142,7 +157,8 @@ func (s *Session) withoutPartition(table *catalog.Table, partition string) []cat
 			mixed.Files = append(mixed.Files, file)
 		}
 	}
-	rest := "FROM (" + s.Translator().Scan(mixed).SQL + ") WHERE " + translate.PartitionID(table) + " <> " + duck.Quote(partition)
+	rest := "FROM (" + s.Translator().Scan(mixed).SQL + ") WHERE " + translate.PartitionID(table) + " <> " +
+		duck.Quote(partition)
 	return append(kept, s.Rewrite(table, mixed.Files, rest, nil)...)
 }
 
@@ -166,13 +182,20 @@ func (s *Session) writeInto(table *catalog.Table, partition string, sources []tr
 		}
 		sources = slices.Clone(sources)
 		for i, rows := range sources {
-			sources[i].SQL = "SELECT " + duck.Names(rows.Columns) + ", " + duck.Literal(at, value.Of(schema.Timestamp)) + " AS " + duck.Name(len(rows.Columns)) + " FROM (" + rows.SQL + ")"
-			sources[i].Columns = append(slices.Clip(rows.Columns), schema.Field{Name: catalog.PartitionTime, Type: schema.Timestamp})
+			added := duck.Literal(at, value.Of(schema.Timestamp)) + " AS " + duck.Name(len(rows.Columns))
+			sources[i].SQL = "SELECT " + duck.Names(rows.Columns) + ", " + added + " FROM (" + rows.SQL + ")"
+			sources[i].Columns = append(slices.Clip(rows.Columns), schema.Field{
+				Name: catalog.PartitionTime,
+				Type: schema.Timestamp,
+			})
 		}
 	}
 	files := s.Write(table, s.Arrange(table, sources...))
 	if partition != "" && len(files) > 0 && files[0].Parts[partition].Rows != files[0].Rows() {
-		failure.Check(failure.Invalid.New("Some rows belong to different partitions rather than destination partition %s", partition))
+		failure.Check(failure.Invalid.New(
+			"Some rows belong to different partitions rather than destination partition %s",
+			partition,
+		))
 	}
 	return files
 }

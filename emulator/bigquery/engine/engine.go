@@ -161,7 +161,8 @@ func (s *Session) Retry(work func(rerun bool)) {
 // CheckLocation refuses a dataset that is missing, or not in the session's location.
 func (s *Session) CheckLocation(name catalog.Name) {
 	if location := must(s.State.Dataset(name)).Location; s.Location != "" && !strings.EqualFold(location, s.Location) {
-		failure.Check(failure.NotFound.New("Not found: Dataset %s was not found in location %s", name.Parent(), s.Location))
+		failure.Check(failure.NotFound.New("Not found: Dataset %s was not found in location %s",
+			name.Parent(), s.Location))
 	}
 }
 

@@ -45,7 +45,8 @@ func (s *Session) Write(table *catalog.Table, sql string) []catalog.File {
 		return "CAST(sum(" + t.Size(duck.Name(i), f) + ") AS BIGINT)"
 	})
 	number := value.Of(schema.Int64)
-	for _, row := range s.Fetch("SELECT "+translate.PartitionID(table)+", count(*), ["+sizes+"] FROM "+duck.ReadParquet([]string{path})+" GROUP BY 1",
+	for _, row := range s.Fetch("SELECT "+translate.PartitionID(table)+", count(*), ["+sizes+"] FROM "+
+		duck.ReadParquet([]string{path})+" GROUP BY 1",
 		value.Of(schema.String), number, value.ArrayOf(number)) {
 		part := catalog.Part{Rows: row[1].(int64), Modified: s.State.Now.UnixMilli()}
 		for _, size := range row[2].([]any) {
@@ -64,7 +65,11 @@ func (s *Session) Write(table *catalog.Table, sql string) []catalog.File {
 // CheckPartitionsChanged refuses a job that changes too many partitions.
 func CheckPartitionsChanged(count int) {
 	if count > MaxPartitionsPerJob {
-		failure.Check(failure.ResourcesExceeded.New("Too many partitions produced by query, allowed %d, query produces at least %d partitions", MaxPartitionsPerJob, count))
+		failure.Check(failure.ResourcesExceeded.New(
+			"Too many partitions produced by query, allowed %d, query produces at least %d partitions",
+			MaxPartitionsPerJob,
+			count,
+		))
 	}
 }
 
@@ -111,7 +116,8 @@ func Swap(base *catalog.Table, removed, added []catalog.File) catalog.Change {
 		}
 		table.Files = append(table.Files, added...)
 		if table.PartitionColumn() >= 0 && len(table.Partitions()) > maxPartitionsPerTable {
-			return failure.Quota.New("Quota exceeded: table %s would have more than %d partitions", table.Name, maxPartitionsPerTable)
+			return failure.Quota.New("Quota exceeded: table %s would have more than %d partitions",
+				table.Name, maxPartitionsPerTable)
 		}
 		d.PutTable(table)
 		return nil
@@ -123,7 +129,8 @@ func Swap(base *catalog.Table, removed, added []catalog.File) catalog.Change {
 func Replace(base, table *catalog.Table) catalog.Change {
 	return func(d *catalog.Draft) error {
 		current, _ := d.Table(table.Name)
-		if (current == nil) != (base == nil) || base != nil && current.Meta.LastModifiedTime != base.Meta.LastModifiedTime {
+		if (current == nil) != (base == nil) ||
+			base != nil && current.Meta.LastModifiedTime != base.Meta.LastModifiedTime {
 			return &Conflict{table.Name}
 		}
 		if base != nil && table.Meta.CreationTime != 0 {
@@ -170,7 +177,9 @@ func (s *Session) Snapshot(decorated catalog.Name, columns schema.Schema, condit
 			if table.ByIngestionTime() {
 				list += ", " + catalog.PartitionTime
 			}
-			kept = t.Query(must(s.Scope(name.Project).Query("SELECT " + list + " FROM " + from + " WHERE (" + condition + "\n)")))
+			kept = t.Query(
+				must(s.Scope(name.Project).Query("SELECT " + list + " FROM " + from + " WHERE (" + condition + "\n)")),
+			)
 		}
 		rows = s.Rows(table.Columns(), s.Write(table, translate.InPartition(kept, table, partition).SQL))
 	}

@@ -50,7 +50,8 @@ func (b *Batch) Add(columns schema.Schema, row []any) error {
 	}
 	if by := b.table.Meta.TimePartitioning; by != nil && columns.Index(by.Field) >= 0 {
 		if at, ok := row[columns.Index(by.Field)].(time.Time); ok && (at.Before(b.earliest) || at.After(b.latest)) {
-			return failure.Worded("Value %s for field %s of the destination table %s is outside the allowed bounds. You can only stream to a date range within 10 years in the past and 1 year in the future.",
+			return failure.Worded("Value %s for field %s of the destination table %s is outside the allowed bounds. "+
+				"You can only stream to a date range within 10 years in the past and 1 year in the future.",
 				at.Format(time.DateOnly), by.Field, b.table.Name)
 		}
 	}
@@ -68,7 +69,8 @@ func (b *Batch) Add(columns schema.Schema, row []any) error {
 func (b *Batch) Stage(newPath func() string) (files []Staged) {
 	for _, g := range b.groups {
 		if len(g.columns) == 0 { // a file needs a column, and no table has one with this name
-			g.columns, g.rows = schema.Schema{{Name: "$none", Type: schema.Bool}}, slices.Repeat([][]any{{nil}}, len(g.rows))
+			g.columns = schema.Schema{{Name: "$none", Type: schema.Bool}}
+			g.rows = slices.Repeat([][]any{{nil}}, len(g.rows))
 		}
 		files = append(files, Staged{g.columns, newPath()})
 		out, err := columnar.Create(files[len(files)-1].Path, g.columns)

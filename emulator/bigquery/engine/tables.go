@@ -23,7 +23,8 @@ func (s *Session) check(table *catalog.Table) {
 		if view.UseLegacySql {
 			failure.Check(failure.Unsupported("views in legacy SQL"))
 		}
-		if resolved := must(s.Scope(table.Name.Project).View(table)).Columns(); len(resolved) != len(table.Columns()) || !view.UseExplicitColumnNames {
+		resolved := must(s.Scope(table.Name.Project).View(table)).Columns()
+		if len(resolved) != len(table.Columns()) || !view.UseExplicitColumnNames {
 			table.Meta.Schema = catalog.Schema(resolved)
 		}
 	}
@@ -52,7 +53,12 @@ func (s *Session) Reshape(base *catalog.Table, meta *bq.Table) *catalog.Table {
 		}
 		table.Layout = rand.Text()
 		if len(base.Files) > 0 {
-			table.Files = s.Rewrite(table, base.Files, s.Arrange(withoutDefaults(table), s.Translator().Scan(base)), nil)
+			table.Files = s.Rewrite(
+				table,
+				base.Files,
+				s.Arrange(withoutDefaults(table), s.Translator().Scan(base)),
+				nil,
+			)
 		}
 	}
 	return table

@@ -26,7 +26,11 @@ func writeAvro(ctx context.Context, out io.Writer, p part) (err error) {
 	}
 	a := avroWriter{avro.NewWriter(nil, 1024), p.config.UseAvroLogicalTypes}
 	root := schema.Field{Type: schema.Struct, Fields: p.Columns, Required: true}
-	codec := map[string]ocf.CodecName{"NONE": ocf.Null, "DEFLATE": ocf.Deflate, "SNAPPY": ocf.Snappy}[p.config.Compression]
+	codec := map[string]ocf.CodecName{
+		"NONE":    ocf.Null,
+		"DEFLATE": ocf.Deflate,
+		"SNAPPY":  ocf.Snappy,
+	}[p.config.Compression]
 	// The library would drop from the header the annotations that it does not know.
 	declared := failure.Must(json.Marshal(a.declare(root, "Root")))
 	encoder := failure.Must(ocf.NewEncoder(`"null"`, out, ocf.WithCodec(codec), ocf.WithBlockLength(4096),

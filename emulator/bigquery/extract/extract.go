@@ -104,7 +104,9 @@ type limited struct {
 
 func (l *limited) Write(p []byte) (int, error) {
 	if l.left -= len(p); l.left < 0 {
-		return 0, failure.Invalid.New("Table too large to be exported to a single file. Specify a uri including a * to shard export.")
+		return 0, failure.Invalid.New(
+			"Table too large to be exported to a single file. Specify a uri including a * to shard export.",
+		)
 	}
 	return l.out.Write(p)
 }

@@ -40,7 +40,8 @@ func writeCSV(ctx context.Context, out io.Writer, p part) error {
 			if cells[i] = ""; v == nil {
 				continue
 			}
-			if cells[i] = spell(v, p.Columns[i].Type); cells[i] == "" || strings.ContainsAny(cells[i], delimiter+"\"\r\n") {
+			cells[i] = spell(v, p.Columns[i].Type)
+			if cells[i] == "" || strings.ContainsAny(cells[i], delimiter+"\"\r\n") {
 				cells[i] = `"` + strings.ReplaceAll(cells[i], `"`, `""`) + `"`
 			}
 		}

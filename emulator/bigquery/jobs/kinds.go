@@ -34,7 +34,11 @@ func admit(s *engine.Session, project string, job *bq.Job) {
 	ref, c := job.JobReference, cmp.Or(job.Configuration, &bq.JobConfiguration{})
 	ref.ProjectId, ref.JobId = project, cmp.Or(ref.JobId, "job_"+rand.Text())
 	if !idSyntax.MatchString(ref.JobId) || len(ref.JobId) > 1024 {
-		refuse("Invalid job ID %q. Job IDs must be alphanumeric (plus underscores and dashes) and must be at most 1024 characters long.", ref.JobId)
+		refuse(
+			"Invalid job ID %q. Job IDs must be alphanumeric (plus underscores and dashes) and must be at most 1024 "+
+				"characters long.",
+			ref.JobId,
+		)
 	}
 	failure.Check(catalog.CheckLabels(c.Labels))
 	var table *bq.TableReference
@@ -76,7 +80,11 @@ func (r *Runner) run(ctx context.Context, request Request) *failure.Error {
 		}
 		switch {
 		case request.Fault != "":
-			failure.Check(failure.Reason(request.Fault).New("The job encountered an error during execution. Retrying the job may solve the problem."))
+			failure.Check(
+				failure.Reason(request.Fault).New(
+					"The job encountered an error during execution. Retrying the job may solve the problem.",
+				),
+			)
 		case c.Query != nil:
 			query.Run(s, job)
 		case c.Load != nil:
@@ -102,13 +110,22 @@ func runExtract(s *engine.Session, job *bq.Job) {
 		c.DestinationUris = []string{c.DestinationUri}
 	}
 	s.CheckLocation(catalog.NameOf(c.SourceTable))
-	counts := failure.Must(extract.Write(s.Context, s.Storage, s.Snapshot(catalog.NameOf(c.SourceTable), nil, ""), c, true))
+	counts := failure.Must(extract.Write(
+		s.Context,
+		s.Storage,
+		s.Snapshot(catalog.NameOf(c.SourceTable), nil, ""),
+		c,
+		true,
+	))
 	job.Statistics.Extract = &bq.JobStatistics4{DestinationUriFileCounts: counts}
 }
 
 func runCopy(s *engine.Session, job *bq.Job) {
 	c := job.Configuration.Copy
-	sources := slices.DeleteFunc(append(slices.Clone(c.SourceTables), c.SourceTable), func(ref *bq.TableReference) bool { return ref == nil })
+	sources := slices.DeleteFunc(
+		append(slices.Clone(c.SourceTables), c.SourceTable),
+		func(ref *bq.TableReference) bool { return ref == nil },
+	)
 	if len(sources) == 0 || len(sources) > maxCopySources {
 		refuse("A copy needs from 1 to %d source tables", maxCopySources)
 	}
@@ -126,7 +143,9 @@ func runCopy(s *engine.Session, job *bq.Job) {
 			rows = append(rows, translate.InPartition(s.Translator().Scan(table), table, partition))
 		}
 		change, file := s.Deliver(engine.Delivery{
-			To: catalog.NameOf(c.DestinationTable), Create: c.CreateDisposition, Write: cmp.Or(c.WriteDisposition, engine.WriteEmpty),
+			To:         catalog.NameOf(c.DestinationTable),
+			Create:     c.CreateDisposition,
+			Write:      cmp.Or(c.WriteDisposition, engine.WriteEmpty),
 			Definition: copyDefinition(s, c, first),
 		}, func() []translate.Rows { return rows })
 		job.Statistics.Copy = &bq.JobStatistics5{CopiedRows: file.Rows()}

@@ -47,7 +47,9 @@ type Request struct {
 }
 
 func interrupted() error {
-	return failure.JobBackend.New("The job was interrupted because the local BigQuery stopped. Retrying the job may solve the problem.")
+	return failure.JobBackend.New(
+		"The job was interrupted because the local BigQuery stopped. Retrying the job may solve the problem.",
+	)
 }
 
 // Open returns a Runner, once it has failed the jobs that an earlier process left unfinished.
@@ -56,7 +58,8 @@ func Open(e *engine.Engine) (_ *Runner, err error) {
 	defer failure.Recover(&err)
 	for _, ref := range failure.Must(e.Store.UnfinishedJobs()) {
 		job := failure.Must(e.Store.Job(ref.ProjectId, ref.JobId))
-		failure.Check(e.Store.Commit(catalog.Finish(job, failure.JobBackend.Of(interrupted())), func(d *catalog.Draft) error {
+		finish := catalog.Finish(job, failure.JobBackend.Of(interrupted()))
+		failure.Check(e.Store.Commit(finish, func(d *catalog.Draft) error {
 			_ = d.DropDataset(query.TemporaryDataset(ref), true) // most jobs have none
 			return nil
 		}))
@@ -103,7 +106,10 @@ func (r *Runner) Start(ctx context.Context, project string, request Request) (dr
 		return nil, failure.Reason("backendError").New("The local BigQuery is stopping")
 	}
 	if earlier, err := r.engine.Store.Job(ref.ProjectId, ref.JobId); err != nil || earlier != nil {
-		return nil, cmp.Or(err, failure.Duplicate.New("Already Exists: Job %s:%s.%s", ref.ProjectId, ref.Location, ref.JobId))
+		return nil, cmp.Or(
+			err,
+			failure.Duplicate.New("Already Exists: Job %s:%s.%s", ref.ProjectId, ref.Location, ref.JobId),
+		)
 	}
 	if err := r.engine.Store.Commit(func(d *catalog.Draft) error { d.PutJob(job); return nil }); err != nil {
 		return nil, err
@@ -119,7 +125,11 @@ func (r *Runner) Start(ctx context.Context, project string, request Request) (dr
 func (r *Runner) complete(ctx context.Context, request Request) {
 	job := request.Job
 	limit := cmp.Or(time.Duration(job.Configuration.JobTimeoutMs)*time.Millisecond, maxRunTime)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, failure.Stopped.New("Job execution was cancelled: Job timed out after %s", limit))
+	ctx, cancel := context.WithTimeoutCause(
+		ctx,
+		limit,
+		failure.Stopped.New("Job execution was cancelled: Job timed out after %s", limit),
+	)
 	defer cancel()
 	request.Latency.HoldJob(ctx, cmp.Or(job.Configuration.Query, &bq.JobConfigurationQuery{}).Query)
 	if failed := r.run(ctx, request); failed != nil || job.Status.State != catalog.Done {
@@ -150,7 +160,8 @@ func (r *Runner) Get(ctx context.Context, ref *bq.JobReference, patience time.Du
 		return nil, err
 	}
 	if job != nil {
-		if at := job.JobReference.Location; strings.EqualFold(at, ref.Location) || ref.Location == "" && (at == "US" || at == "EU") {
+		at := job.JobReference.Location
+		if strings.EqualFold(at, ref.Location) || ref.Location == "" && (at == "US" || at == "EU") {
 			return job, nil
 		}
 	}
@@ -183,7 +194,11 @@ func (r *Runner) List(project, parentID string) ([]*bq.Job, error) {
 	jobs = slices.DeleteFunc(jobs, func(job *bq.Job) bool { return job.Statistics.ParentJobId != parentID })
 	slices.SortFunc(jobs, func(a, b *bq.Job) int {
 		x, y := a.JobReference.JobId, b.JobReference.JobId
-		return -cmp.Or(cmp.Compare(a.Statistics.CreationTime, b.Statistics.CreationTime), cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
+		return -cmp.Or(
+			cmp.Compare(a.Statistics.CreationTime, b.Statistics.CreationTime),
+			cmp.Compare(len(x), len(y)),
+			cmp.Compare(x, y),
+		)
 	})
 	return jobs, err
 }

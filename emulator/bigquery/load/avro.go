@@ -25,13 +25,18 @@ type avroReader struct{ *loader }
 func openAvro(s source, use func(*ocf.Decoder)) {
 	file := must(os.Open(s.path))
 	defer func() { _ = file.Close() }()
-	decoder, err := ocf.NewDecoder(file, ocf.WithDecoderSchemaCache(&avro.SchemaCache{}), ocf.WithDecoderConfig(avro.Config{MaxByteSliceSize: maxRowBytes}.Freeze()))
+	decoder, err := ocf.NewDecoder(
+		file,
+		ocf.WithDecoderSchemaCache(&avro.SchemaCache{}),
+		ocf.WithDecoderConfig(avro.Config{MaxByteSliceSize: maxRowBytes}.Freeze()),
+	)
 	if err == nil {
 		use(decoder)
 		err = decoder.Error()
 	}
 	if err != nil {
-		refuse("Error while reading data, error message: The Apache Avro library failed to read data: %v. File: %s", err, s.uri)
+		refuse("Error while reading data, error message: The Apache Avro library failed to read data: %v. File: %s",
+			err, s.uri)
 	}
 }
 
@@ -77,7 +82,11 @@ func (r avroReader) typeOf(t avro.Schema, depth int) (f schema.Field) {
 	case *avro.MapSchema:
 		f = r.typeOf(t.Values(), depth+1)
 		f.Name = "value"
-		return schema.Field{Type: schema.Struct, Repeated: true, Fields: schema.Schema{{Name: "key", Type: schema.String, Required: true}, f}}
+		return schema.Field{
+			Type:     schema.Struct,
+			Repeated: true,
+			Fields:   schema.Schema{{Name: "key", Type: schema.String, Required: true}, f},
+		}
 	}
 	return schema.Field{Type: r.scalarType(t), Required: !nullable}
 }
@@ -94,17 +103,32 @@ func (r avroReader) scalarType(t avro.Schema) schema.Type {
 		return r.decimalType(decimal.Precision(), decimal.Scale())
 	}
 	if logical := logicalType(t); logical != nil && r.config.UseAvroLogicalTypes {
-		if known, ok := map[avro.LogicalType]schema.Type{avro.Date: schema.Date, avro.TimeMillis: schema.Time, avro.TimeMicros: schema.Time,
-			avro.TimestampMillis: schema.Timestamp, avro.TimestampMicros: schema.Timestamp,
-			avro.LocalTimestampMillis: schema.DateTime, avro.LocalTimestampMicros: schema.DateTime}[logical.Type()]; ok {
+		known, ok := map[avro.LogicalType]schema.Type{
+			avro.Date:                 schema.Date,
+			avro.TimeMillis:           schema.Time,
+			avro.TimeMicros:           schema.Time,
+			avro.TimestampMillis:      schema.Timestamp,
+			avro.TimestampMicros:      schema.Timestamp,
+			avro.LocalTimestampMillis: schema.DateTime,
+			avro.LocalTimestampMicros: schema.DateTime,
+		}[logical.Type()]
+		if ok {
 			return known
 		}
 	}
-	if primitive, ok := t.(*avro.PrimitiveSchema); ok && (primitive.Prop("sqlType") == "JSON" || primitive.Prop("sqlType") == "GEOGRAPHY") {
+	primitive, ok := t.(*avro.PrimitiveSchema)
+	if ok && (primitive.Prop("sqlType") == "JSON" || primitive.Prop("sqlType") == "GEOGRAPHY") {
 		return schema.Type(primitive.Prop("sqlType").(string))
 	}
-	return cmp.Or(map[avro.Type]schema.Type{avro.Boolean: schema.Bool, avro.Int: schema.Int64, avro.Long: schema.Int64, avro.Float: schema.Float64,
-		avro.Double: schema.Float64, avro.Bytes: schema.Bytes, avro.Fixed: schema.Bytes}[t.Type()], schema.String)
+	return cmp.Or(map[avro.Type]schema.Type{
+		avro.Boolean: schema.Bool,
+		avro.Int:     schema.Int64,
+		avro.Long:    schema.Int64,
+		avro.Float:   schema.Float64,
+		avro.Double:  schema.Float64,
+		avro.Bytes:   schema.Bytes,
+		avro.Fixed:   schema.Bytes,
+	}[t.Type()], schema.String)
 }
 
 func (r avroReader) read(columns schema.Schema) []translate.Rows {
@@ -119,7 +143,11 @@ func (r avroReader) read(columns schema.Schema) []translate.Rows {
 					var row []any
 					err := failure.Catch(func() {
 						failure.Check(decoder.Decode(&record))
-						row = r.convert(record, decoder.Schema(), schema.Field{Type: schema.Struct, Fields: columns}).([]any)
+						row = r.convert(
+							record,
+							decoder.Schema(),
+							schema.Field{Type: schema.Struct, Fields: columns},
+						).([]any)
 					})
 					more = yield(row, err)
 				}
@@ -137,7 +165,8 @@ func (r avroReader) convert(v any, t avro.Schema, f schema.Field) any {
 	if v == nil {
 		return nil
 	}
-	if f.Repeated != (t.Type() == avro.Array || t.Type() == avro.Map) || t.Type() != avro.Array && (f.Type == schema.Struct) != (t.Type() == avro.Record || t.Type() == avro.Map) {
+	if f.Repeated != (t.Type() == avro.Array || t.Type() == avro.Map) ||
+		t.Type() != avro.Array && (f.Type == schema.Struct) != (t.Type() == avro.Record || t.Type() == avro.Map) {
 		refuse("field %s has type %s, but the file has %s", f.Name, f.TypeName(), t.Type())
 	}
 	parts := []any{}
@@ -166,7 +195,8 @@ func (r avroReader) convert(v any, t avro.Schema, f schema.Field) any {
 }
 
 func (r avroReader) convertScalar(v any, t avro.Schema, f schema.Field) any {
-	if decimal, ok := logicalType(t).(*avro.DecimalLogicalSchema); ok && (f.Type == schema.Numeric || f.Type == schema.BigNumeric || f.Type == schema.String) {
+	if decimal, ok := logicalType(t).(*avro.DecimalLogicalSchema); ok &&
+		(f.Type == schema.Numeric || f.Type == schema.BigNumeric || f.Type == schema.String) {
 		d, _ := value.ParseDecimal(v.(*big.Rat).FloatString(decimal.Scale()))
 		return must(fromDecimal(d, f.Type))
 	}

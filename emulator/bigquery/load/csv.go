@@ -62,7 +62,9 @@ func splitCells(rest, delimiter, quote string) (cells []cell, _ error) {
 		for quote != "" && strings.HasPrefix(rest, quote) {
 			part, after, closed := strings.Cut(rest[len(quote):], quote)
 			if !closed {
-				return nil, failure.Worded("Missing close quote character; a line end in quotes needs allowQuotedNewlines")
+				return nil, failure.Worded(
+					"Missing close quote character; a line end in quotes needs allowQuotedNewlines",
+				)
 			}
 			if c.quoted {
 				c.text += quote
@@ -167,9 +169,11 @@ func (r csvReader) row(cells []cell, err error, places []int, columns schema.Sch
 	case err != nil:
 		return nil, err
 	case (len(cells) > len(places) || slices.Contains(places, -1)) && !r.config.IgnoreUnknownValues:
-		return nil, failure.Worded("Too many values in line. Found %d column(s) when expecting %d", len(cells), len(columns))
+		return nil, failure.Worded("Too many values in line. Found %d column(s) when expecting %d",
+			len(cells), len(columns))
 	case len(cells) < len(places) && !r.config.AllowJaggedRows:
-		return nil, fmt.Errorf("CSV table references column position %d, but line contains only %d columns", len(places)-1, len(cells))
+		return nil, fmt.Errorf("CSV table references column position %d, but line contains only %d columns",
+			len(places)-1, len(cells))
 	}
 	markers := r.config.NullMarkers
 	if len(markers) == 0 {

@@ -17,7 +17,8 @@ import (
 type jsonReader struct{ *loader }
 
 func (r jsonReader) read(columns schema.Schema) []translate.Rows {
-	rules, whole := value.JSONRows{IgnoreUnknown: r.config.IgnoreUnknownValues}, schema.Field{Type: schema.Struct, Fields: columns}
+	rules := value.JSONRows{IgnoreUnknown: r.config.IgnoreUnknownValues}
+	whole := schema.Field{Type: schema.Struct, Fields: columns}
 	return r.stage(columns, r.config.MaxBadRecords, func(s source) iter.Seq2[[]any, error] {
 		return func(yield func([]any, error) bool) {
 			for line := range r.scan(s, bufio.ScanLines) {

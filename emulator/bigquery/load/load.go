@@ -46,20 +46,31 @@ func refuse(format string, args ...any) { failure.Check(failure.Invalid.New(form
 func Run(s *engine.Session, job *bq.Job, upload string) {
 	c := job.Configuration.Load
 	l := &loader{Session: s, job: job, config: c}
-	if c.HivePartitioningOptions != nil || c.ReferenceFileSchemaUri != "" || c.TimeZone != "" || c.DateFormat+c.DatetimeFormat+c.TimeFormat+c.TimestampFormat != "" {
-		failure.Check(failure.Unsupported("Hive partitioning, a reference file, a time zone or custom time formats in a load job"))
+	if c.HivePartitioningOptions != nil || c.ReferenceFileSchemaUri != "" || c.TimeZone != "" ||
+		c.DateFormat+c.DatetimeFormat+c.TimeFormat+c.TimestampFormat != "" {
+		failure.Check(failure.Unsupported(
+			"Hive partitioning, a reference file, a time zone or custom time formats in a load job",
+		))
 	}
 	format, describesItself := l.format()
 	s.CheckLocation(catalog.NameOf(c.DestinationTable))
 	l.fetch(upload)
 	s.Retry(func(bool) {
-		definition := &bq.Table{Schema: l.schema(format, describesItself), TimePartitioning: c.TimePartitioning, RangePartitioning: c.RangePartitioning, Clustering: c.Clustering}
+		definition := &bq.Table{
+			Schema:            l.schema(format, describesItself),
+			TimePartitioning:  c.TimePartitioning,
+			RangePartitioning: c.RangePartitioning,
+			Clustering:        c.Clustering,
+		}
 		if p := c.DestinationTableProperties; p != nil {
 			definition.Description, definition.FriendlyName, definition.Labels = p.Description, p.FriendlyName, p.Labels
 		}
 		change, file := s.Deliver(engine.Delivery{
-			To: catalog.NameOf(c.DestinationTable), Create: c.CreateDisposition, Write: cmp.Or(c.WriteDisposition, engine.WriteAppend),
-			SchemaUpdates: c.SchemaUpdateOptions, Definition: definition,
+			To:            catalog.NameOf(c.DestinationTable),
+			Create:        c.CreateDisposition,
+			Write:         cmp.Or(c.WriteDisposition, engine.WriteAppend),
+			SchemaUpdates: c.SchemaUpdateOptions,
+			Definition:    definition,
 		}, func() []translate.Rows { return format.read(catalog.Columns(definition.Schema.Fields)) })
 		statistics := job.Statistics.Load
 		statistics.OutputRows, statistics.OutputBytes = file.Rows(), 0
@@ -98,7 +109,10 @@ func (l *loader) fetch(upload string) {
 			failure.Check(objects.Download(l.Context, l.Storage, uri, l.sources[len(l.sources)-1].path))
 		}
 	}
-	l.job.Statistics.Load = &bq.JobStatistics3{InputFiles: int64(len(l.sources)), ForceSendFields: []string{"OutputRows", "BadRecords"}}
+	l.job.Statistics.Load = &bq.JobStatistics3{
+		InputFiles:      int64(len(l.sources)),
+		ForceSendFields: []string{"OutputRows", "BadRecords"},
+	}
 	for _, source := range l.sources {
 		l.job.Statistics.Load.InputFileBytes += must(os.Stat(source.path)).Size()
 	}
@@ -112,7 +126,8 @@ func (l *loader) schema(format reader, describesItself bool) *bq.TableSchema {
 	name, _ := catalog.NameOf(l.config.DestinationTable).Undecorated()
 	table, err := l.State.Table(name)
 	hasSchema := err == nil && len(table.Columns()) > 0
-	keepsSchema := hasSchema && l.config.WriteDisposition != engine.WriteTruncate && len(l.config.SchemaUpdateOptions) == 0
+	keepsSchema := hasSchema && l.config.WriteDisposition != engine.WriteTruncate &&
+		len(l.config.SchemaUpdateOptions) == 0
 	if describesItself || l.config.Autodetect && !keepsSchema {
 		return catalog.Schema(format.detect())
 	}
@@ -133,7 +148,8 @@ func (l *loader) decimalType(precision, scale int) schema.Type {
 	switch {
 	case allows(schema.Numeric) && precision-scale <= 29 && scale <= schema.NumericScale:
 		return schema.Numeric
-	case allows(schema.BigNumeric) && (precision-scale <= 38 && scale <= schema.BigNumericScale || !allows(schema.String)):
+	case allows(schema.BigNumeric) &&
+		(precision-scale <= 38 && scale <= schema.BigNumericScale || !allows(schema.String)):
 		return schema.BigNumeric
 	case allows(schema.String):
 		return schema.String

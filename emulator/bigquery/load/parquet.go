@@ -23,7 +23,8 @@ type parquetReader struct{ *loader }
 func readFooter(s source) *metadata.FileMetaData {
 	in, err := file.OpenParquetFile(s.path, false)
 	if err != nil {
-		refuse("Error while reading data, error message: Input file is not in Parquet format (%v). File: %s", err, s.uri)
+		refuse("Error while reading data, error message: Input file is not in Parquet format (%v). File: %s",
+			err, s.uri)
 	}
 	defer func() { _ = in.Close() }()
 	footer := in.MetaData()
@@ -74,7 +75,15 @@ func (a agreement) check(s source, root *pq.GroupNode) {
 	settle := func(what, of, is string) {
 		key := [2]string{what, of}
 		if a[key] = cmp.Or(a[key], is); a[key] != is {
-			refuse("Error while reading data, error message: incompatible files: the %s of %s is %s here, but %s in another. File: %s", what, of, is, a[key], s.uri)
+			refuse(
+				"Error while reading data, error message: incompatible files: "+
+					"the %s of %s is %s here, but %s in another. File: %s",
+				what,
+				of,
+				is,
+				a[key],
+				s.uri,
+			)
 		}
 	}
 	names := make([]string, root.NumFields())
@@ -100,7 +109,8 @@ func (r parquetReader) convertFile(s source, root *pq.GroupNode, columns schema.
 	if err != nil {
 		refuse("Error while reading data, error message: %v. File: %s", err, s.uri)
 	}
-	rows.SQL = "SELECT " + cmp.Or(strings.Join(values, ", "), "1") + " FROM \x00 AS file (" + strings.Join(aliases, ", ") + ")"
+	rows.SQL = "SELECT " + cmp.Or(strings.Join(values, ", "), "1") + " FROM \x00 AS file (" +
+		strings.Join(aliases, ", ") + ")"
 	return rows
 }
 
@@ -146,8 +156,12 @@ func (r parquetReader) typeOf(node pq.Node) (f schema.Field) {
 		f.Name, f.Repeated, f.Required = node.Name(), true, false
 		return f
 	}
-	f = schema.Field{Name: node.Name(), Type: schema.Struct,
-		Required: node.RepetitionType() == parquet.Repetitions.Required, Repeated: node.RepetitionType() == parquet.Repetitions.Repeated}
+	f = schema.Field{
+		Name:     node.Name(),
+		Type:     schema.Struct,
+		Required: node.RepetitionType() == parquet.Repetitions.Required,
+		Repeated: node.RepetitionType() == parquet.Repetitions.Repeated,
+	}
 	if group, ok := node.(*pq.GroupNode); ok {
 		for i := range group.NumFields() {
 			f.Fields = append(f.Fields, r.typeOf(group.Field(i)))
@@ -196,7 +210,8 @@ func (r parquetReader) convertOne(node pq.Node, sql string, f schema.Field) stri
 		// DuckDB leaves out the levels of a LIST or MAP that the job wants kept.
 		if isMap(node) {
 			part = "map_entries(" + sql + ")"
-		} else if isList(node) || node.Parent() != nil && isList(node.Parent()) && listElement(node.Parent().(*pq.GroupNode)) != node {
+		} else if isList(node) ||
+			node.Parent() != nil && isList(node.Parent()) && listElement(node.Parent().(*pq.GroupNode)) != node {
 			part = sql
 		}
 		if member, ok := r.match(child, f.Fields); ok {

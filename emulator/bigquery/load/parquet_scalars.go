@@ -80,7 +80,11 @@ func (r parquetReader) withoutAnnotations(s source, footer *metadata.FileMetaDat
 			continue
 		}
 		if readsRaw(footer.Schema.Column(leaf).SchemaNode()) {
-			element.LogicalType, element.ConvertedType, element.Precision, element.Scale, changed = nil, nil, nil, nil, true
+			element.LogicalType = nil
+			element.ConvertedType = nil
+			element.Precision = nil
+			element.Scale = nil
+			changed = true
 		}
 		leaf++
 	}
@@ -100,16 +104,29 @@ func (r parquetReader) withoutAnnotations(s source, footer *metadata.FileMetaDat
 func (r parquetReader) convertScalar(node *pq.PrimitiveNode, sql string, f schema.Field) string {
 	to, have := value.Of(f.Type), r.scalarType(node)
 	inGo := func(key string, from schema.Type, sql string, convert func(string) (any, error)) string {
-		return must(r.Conn().Call(duck.Function{Key: key, Args: []schema.Field{value.Of(from)}, Result: to, Run: func(args []any) (any, error) {
-			if args[0] == nil {
-				return nil, nil
-			}
-			return convert(args[0].(string))
-		}}, sql))
+		return must(r.Conn().Call(duck.Function{
+			Key:    key,
+			Args:   []schema.Field{value.Of(from)},
+			Result: to,
+			Run: func(args []any) (any, error) {
+				if args[0] == nil {
+					return nil, nil
+				}
+				return convert(args[0].(string))
+			},
+		}, sql))
 	}
 	within := func(sql string) string {
-		refusal := must(r.Conn().Fail(duck.Quote(fmt.Sprintf("Error while reading data: field %s has a %s outside the years 0001 to 9999", f.Name, f.Type)), to))
-		return fmt.Sprintf("CASE WHEN %[1]s < DATE '0001-01-01' OR %[1]s >= DATE '10000-01-01' THEN %[2]s ELSE %[1]s END", sql, refusal)
+		refusal := must(r.Conn().Fail(
+			duck.Quote(fmt.Sprintf("Error while reading data: field %s has a %s outside the years 0001 to 9999",
+				f.Name, f.Type)),
+			to,
+		))
+		return fmt.Sprintf(
+			"CASE WHEN %[1]s < DATE '0001-01-01' OR %[1]s >= DATE '10000-01-01' THEN %[2]s ELSE %[1]s END",
+			sql,
+			refusal,
+		)
 	}
 	decimal, isDecimal := node.LogicalType().(pq.DecimalLogicalType)
 	if isDecimal && (f.Type == schema.Numeric || f.Type == schema.BigNumeric || f.Type == schema.String) {
@@ -142,10 +159,15 @@ func (r parquetReader) convertScalar(node *pq.PrimitiveNode, sql string, f schem
 	case "STRING BYTES":
 		return "encode(" + sql + ")"
 	case "JSON JSON", "STRING JSON", "STRING GEOGRAPHY":
-		return inGo("parse", schema.String, "CAST("+sql+" AS VARCHAR)", func(text string) (any, error) { return value.Parse(text, to.Type) })
+		return inGo("parse", schema.String, "CAST("+sql+" AS VARCHAR)", func(text string) (any, error) {
+			return value.Parse(text, to.Type)
+		})
 	case "BYTES GEOGRAPHY", "GEOGRAPHY GEOGRAPHY":
-		return inGo("wkb", schema.Bytes, "CAST("+sql+" AS BLOB)", func(wkb string) (any, error) { return value.GeographyFromWKB([]byte(wkb)) })
+		return inGo("wkb", schema.Bytes, "CAST("+sql+" AS BLOB)", func(wkb string) (any, error) {
+			return value.GeographyFromWKB([]byte(wkb))
+		})
 	}
-	refuse("Parquet column '%s' has type %s which does not match the type %s of field %s", node.Path(), have, f.Type, f.Name)
+	refuse("Parquet column '%s' has type %s which does not match the type %s of field %s",
+		node.Path(), have, f.Type, f.Name)
 	return ""
 }

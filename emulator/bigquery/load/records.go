@@ -23,7 +23,11 @@ const maxRowBytes = 100 << 20
 
 // stage writes the rows of every file to one that DuckDB reads. A row with an error is a bad
 // record, of which the job may allow some.
-func (l *loader) stage(columns schema.Schema, allowedBad int64, rows func(source) iter.Seq2[[]any, error]) []translate.Rows {
+func (l *loader) stage(
+	columns schema.Schema,
+	allowedBad int64,
+	rows func(source) iter.Seq2[[]any, error],
+) []translate.Rows {
 	path, whole := l.ScratchPath(), schema.Field{Type: schema.Struct, Fields: columns}
 	out := must(columnar.Create(path, columns))
 	statistics := l.job.Statistics.Load
@@ -40,7 +44,12 @@ func (l *loader) stage(columns schema.Schema, allowedBad int64, rows func(source
 					failure.Check(out.Write(row))
 					continue
 				}
-				bad := failure.Invalid.Of(failure.Worded("Error while reading data, error message: %w; row: %d. File: %s", err, number, s.uri))
+				bad := failure.Invalid.Of(failure.Worded(
+					"Error while reading data, error message: %w; row: %d. File: %s",
+					err,
+					number,
+					s.uri,
+				))
 				if statistics.BadRecords++; statistics.BadRecords > allowedBad {
 					failure.Check(bad)
 				} else if statistics.BadRecords <= 5 {

@@ -23,7 +23,8 @@ func split(client *storage.Client, uri string) (*storage.BucketHandle, string, e
 	path, isStorage := strings.CutPrefix(uri, "gs://")
 	bucket, name, _ := strings.Cut(path, "/")
 	if !isStorage || bucket == "" || name == "" || strings.Contains(bucket, "*") || strings.Count(name, "*") > 1 {
-		return nil, "", failure.Invalid.New("Invalid URI %q: expected gs://bucket/name, with at most one * in the name", uri)
+		return nil, "", failure.Invalid.New("Invalid URI %q: expected gs://bucket/name, with at most one * in the name",
+			uri)
 	}
 	return client.Bucket(bucket), name, nil
 }
@@ -36,7 +37,8 @@ func explain(ctx context.Context, uri string, err error) error {
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case errors.Is(err, storage.ErrObjectNotExist) || errors.Is(err, storage.ErrBucketNotExist) || refusal != nil && refusal.Code == http.StatusNotFound:
+	case errors.Is(err, storage.ErrObjectNotExist) || errors.Is(err, storage.ErrBucketNotExist) ||
+		refusal != nil && refusal.Code == http.StatusNotFound:
 		return failure.NotFound.New("Not found: URI %s", uri)
 	case refusal != nil && refusal.Code == http.StatusPreconditionFailed:
 		return failure.Invalid.New("The destination %s is not empty, and the overwrite option is not set", uri)

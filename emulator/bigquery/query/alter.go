@@ -122,9 +122,12 @@ func (s *statement) alter(source, table *catalog.Table, action gsql.ResolvedAlte
 // freeColumn finds a column, which must not partition or cluster the table.
 func freeColumn(table *catalog.Table, name string) int {
 	i := table.Columns().Index(name)
-	clusters := table.Meta.Clustering != nil && slices.ContainsFunc(table.Meta.Clustering.Fields, func(f string) bool { return strings.EqualFold(f, name) })
+	clusters := table.Meta.Clustering != nil && slices.ContainsFunc(table.Meta.Clustering.Fields, func(f string) bool {
+		return strings.EqualFold(f, name)
+	})
 	if i >= 0 && (clusters || i == table.PartitionColumn()) {
-		refuse("Column %s cannot be dropped, renamed or given another type, since it partitions or clusters table %s", name, table.Name)
+		refuse("Column %s cannot be dropped, renamed or given another type, since it partitions or clusters table %s",
+			name, table.Name)
 	}
 	return i
 }
@@ -144,9 +147,17 @@ func alterColumn(table *catalog.Table, field *bq.TableFieldSchema, action gsql.R
 		}
 	case *gsql.ResolvedAlterColumnSetDataTypeAction:
 		freeColumn(table, field.Name)
-		wider := analyzer.Parameterize(analyzer.Annotate(analyzer.TypeOf(must(a.UpdatedType())), must(a.UpdatedAnnotations())), must(a.UpdatedTypeParameters()))
+		wider := analyzer.Parameterize(
+			analyzer.Annotate(analyzer.TypeOf(must(a.UpdatedType())), must(a.UpdatedAnnotations())),
+			must(a.UpdatedTypeParameters()),
+		)
 		if !widens(column, wider) {
-			refuse("ALTER TABLE ALTER COLUMN SET DATA TYPE requires that the existing column type (%s) is assignable to the new type (%s)", column.TypeName(), wider.TypeName())
+			refuse(
+				"ALTER TABLE ALTER COLUMN SET DATA TYPE requires that the existing column type (%s) is assignable to "+
+					"the new type (%s)",
+				column.TypeName(),
+				wider.TypeName(),
+			)
 		}
 		retype(field, catalog.Fields(schema.Schema{wider})[0])
 	default:
@@ -161,17 +172,21 @@ func widens(from, to schema.Field) bool {
 		if f.Precision > 0 {
 			return f.Precision - f.Scale, f.Scale
 		}
-		return map[schema.Type]int{schema.Int64: 19, schema.Numeric: 29, schema.BigNumeric: 39}[f.Type], min(value.ScaleOf(f.Type), 38*slices.Index(numbers, f.Type))
+		wholeDigits := map[schema.Type]int{schema.Int64: 19, schema.Numeric: 29, schema.BigNumeric: 39}
+		return wholeDigits[f.Type], min(value.ScaleOf(f.Type), 38*slices.Index(numbers, f.Type))
 	}
 	switch {
 	case from.Repeated != to.Repeated:
 		return false
 	case from.Type == schema.Struct:
-		return slices.EqualFunc(from.Fields, to.Fields, func(a, b schema.Field) bool { return strings.EqualFold(a.Name, b.Name) && widens(a, b) })
+		return slices.EqualFunc(from.Fields, to.Fields, func(a, b schema.Field) bool {
+			return strings.EqualFold(a.Name, b.Name) && widens(a, b)
+		})
 	case slices.Contains(numbers, from.Type):
 		fromWhole, fromFraction := digits(from)
 		toWhole, toFraction := digits(to)
-		return slices.Index(numbers, to.Type) >= slices.Index(numbers, from.Type) && (to.Precision == 0 || toWhole >= fromWhole && toFraction >= fromFraction)
+		return slices.Index(numbers, to.Type) >= slices.Index(numbers, from.Type) &&
+			(to.Precision == 0 || toWhole >= fromWhole && toFraction >= fromFraction)
 	}
 	return from.Type == to.Type && (to.MaxLength == 0 || to.MaxLength >= cmp.Or(from.MaxLength, to.MaxLength+1))
 }

@@ -47,15 +47,19 @@ func (s *statement) bill() {
 		billed = max((processed+mebibyte-1)/mebibyte*mebibyte, int64(len(tables))*minimumByTable)
 	}
 	if limit := s.config.MaximumBytesBilled; limit > 0 && billed > limit {
-		failure.Check(failure.BillingLimit.New("Query exceeded limit for bytes billed: %d. %d or higher required.", limit, billed))
+		failure.Check(failure.BillingLimit.New("Query exceeded limit for bytes billed: %d. %d or higher required.",
+			limit, billed))
 	}
-	s.statistics.TotalBytesProcessed, s.statistics.TotalBytesBilled, s.own.Statistics.TotalBytesProcessed = processed, billed, processed
+	s.statistics.TotalBytesProcessed = processed
+	s.statistics.TotalBytesBilled = billed
+	s.own.Statistics.TotalBytesProcessed = processed
 }
 
 func (s *statement) partitionsRead(read translate.Read) map[string]catalog.Part {
 	table := read.Table
 	if table.Meta.RequirePartitionFilter && !read.Filtered {
-		refuse("Cannot query over table '%s' without a filter over column(s) '%s' that can be used for partition elimination",
+		refuse("Cannot query over table '%s' without a filter over column(s) '%s' that can be used for partition "+
+			"elimination",
 			table.Name, table.Stored()[table.PartitionColumn()].Name)
 	}
 	parts := table.Live(s.State.Now)

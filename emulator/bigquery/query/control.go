@@ -55,7 +55,9 @@ func (r *runner) choose(subject string, branches []*analyzer.Node, statement *an
 			return r.list(branch.Children[1].Children)
 		}
 	}
-	lists := slices.DeleteFunc(slices.Clone(statement.Children), func(n *analyzer.Node) bool { return n.Kind != "StatementList" })
+	lists := slices.DeleteFunc(slices.Clone(statement.Children), func(n *analyzer.Node) bool {
+		return n.Kind != "StatementList"
+	})
 	if len(lists) > skip {
 		return r.list(lists[skip].Children)
 	}
@@ -75,7 +77,10 @@ func (r *runner) loop(node *analyzer.Node) *jump {
 		defer delete(r.names.Variables, name)
 		goesOn = func(round int) bool {
 			if round < len(rows) {
-				r.names.Variables[name] = value.Typed{Type: schema.Field{Type: schema.Struct, Fields: columns}, Value: rows[round]}
+				r.names.Variables[name] = value.Typed{
+					Type:  schema.Field{Type: schema.Struct, Fields: columns},
+					Value: rows[round],
+				}
 			}
 			return round < len(rows)
 		}
@@ -121,7 +126,10 @@ func (r *runner) call(node *analyzer.Node) {
 		}
 		variables[strings.ToLower(parameter.Name)] = given
 	}
-	r.nested(must(r.Analyzer.Parse(procedure.DefinitionBody)), func(inner *analyzer.Scope) { inner.Variables = variables })
+	r.nested(
+		must(r.Analyzer.Parse(procedure.DefinitionBody)),
+		func(inner *analyzer.Scope) { inner.Variables = variables },
+	)
 	for i, parameter := range procedure.Arguments {
 		if parameter.Mode != "" {
 			r.assign(args[i].Text(), variables[strings.ToLower(parameter.Name)])

@@ -26,7 +26,8 @@ type creation interface {
 // outsideTransaction refuses a statement that a transaction cannot hold.
 func (s *statement) outsideTransaction() {
 	if s.transaction != nil && !s.isDryRun() {
-		refuse("%s is not supported in a transaction: only temporary tables and functions may be created or dropped", s.statistics.StatementType)
+		refuse("%s is not supported in a transaction: only temporary tables and functions may be created or dropped",
+			s.statistics.StatementType)
 	}
 }
 
@@ -90,9 +91,17 @@ func (s *statement) create(meta *bq.Table, fill func(*catalog.Table) []catalog.F
 	case base.Meta.Type != table.Meta.Type:
 		failure.Check(base.WrongType())
 	case table.IsView():
-	case catalog.Partitioning(base.Meta) != catalog.Partitioning(table.Meta) || catalog.Clustering(base.Meta) != catalog.Clustering(table.Meta):
-		failure.Check(failure.Invalid.New("Cannot replace a table with a different partitioning spec. Instead, DROP the table, and then recreate it. New partitioning spec is %s%s and existing spec is %s%s",
-			catalog.Partitioning(table.Meta), catalog.Clustering(table.Meta), catalog.Partitioning(base.Meta), catalog.Clustering(base.Meta)))
+	case catalog.Partitioning(base.Meta) != catalog.Partitioning(table.Meta) ||
+		catalog.Clustering(base.Meta) != catalog.Clustering(table.Meta):
+		failure.Check(failure.Invalid.New(
+			"Cannot replace a table with a different partitioning spec. "+
+				"Instead, DROP the table, and then recreate it. New partitioning spec is %s%s and existing spec "+
+				"is %s%s",
+			catalog.Partitioning(table.Meta),
+			catalog.Clustering(table.Meta),
+			catalog.Partitioning(base.Meta),
+			catalog.Clustering(base.Meta),
+		))
 	}
 	change := s.inDataset(name, engine.Replace(base, table))
 	if !s.isDryRun() {
@@ -139,7 +148,9 @@ func (s *statement) createTable() catalog.Change {
 		if !must(key.Unenforced()) {
 			refuse("Enforcement of primary keys is not supported")
 		}
-		meta.TableConstraints = &bq.TableConstraints{PrimaryKey: &bq.TableConstraintsPrimaryKey{Columns: must(key.ColumnNameList())}}
+		meta.TableConstraints = &bq.TableConstraints{
+			PrimaryKey: &bq.TableConstraintsPrimaryKey{Columns: must(key.ColumnNameList())},
+		}
 	}
 	s.options(must(definition.OptionList()), tableOptions(meta))
 	return s.create(meta, func(table *catalog.Table) []catalog.File {
@@ -185,7 +196,10 @@ func (s *statement) partitionBy(meta *bq.Table) {
 	}
 	var column schema.Field
 	if args[0].Kind == "PathExpression" && len(args[0].Children) == 1 && len(clause.Children) == 1 {
-		pseudo := map[string]schema.Field{analyzer.PartitionDate: {Type: schema.Date}, catalog.PartitionTime: {Type: schema.Timestamp}}
+		pseudo := map[string]schema.Field{
+			analyzer.PartitionDate: {Type: schema.Date},
+			catalog.PartitionTime:  {Type: schema.Timestamp},
+		}
 		own, found := catalog.Columns(meta.Schema.Fields).Find(args[0].Name())
 		if column = own; !found {
 			column = pseudo[strings.ToUpper(args[0].Name())]
@@ -201,10 +215,17 @@ func (s *statement) partitionBy(meta *bq.Table) {
 	case form == "RANGE_BUCKET INT64 2" && bounds != nil:
 		number := func(text string) int64 { return must(strconv.ParseInt(text, 10, 64)) }
 		meta.RangePartitioning = &bq.RangePartitioning{Field: column.Name,
-			Range: &bq.RangePartitioningRange{Start: number(bounds[1]), End: number(bounds[2]), Interval: number(cmp.Or(bounds[3], "1"))}}
+			Range: &bq.RangePartitioningRange{
+				Start:    number(bounds[1]),
+				End:      number(bounds[2]),
+				Interval: number(cmp.Or(bounds[3], "1")),
+			}}
 	default:
-		refuse("PARTITION BY expression must be _PARTITIONDATE, DATE(_PARTITIONTIME), DATE(<timestamp_column>), DATE(<datetime_column>), " +
-			"DATETIME_TRUNC(<datetime_column>, DAY/HOUR/MONTH/YEAR), a DATE column, TIMESTAMP_TRUNC(<timestamp_column>, DAY/HOUR/MONTH/YEAR), " +
-			"DATE_TRUNC(<date_column>, MONTH/YEAR), or RANGE_BUCKET(<int64_column>, GENERATE_ARRAY(<int64_value>, <int64_value>[, <int64_value>]))")
+		refuse("PARTITION BY expression must be _PARTITIONDATE, DATE(_PARTITIONTIME), DATE(<timestamp_column>), " +
+			"DATE(<datetime_column>), " +
+			"DATETIME_TRUNC(<datetime_column>, DAY/HOUR/MONTH/YEAR), a DATE column, " +
+			"TIMESTAMP_TRUNC(<timestamp_column>, DAY/HOUR/MONTH/YEAR), " +
+			"DATE_TRUNC(<date_column>, MONTH/YEAR), or RANGE_BUCKET(<int64_column>, GENERATE_ARRAY(<int64_value>, " +
+			"<int64_value>[, <int64_value>]))")
 	}
 }

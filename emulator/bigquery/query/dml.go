@@ -72,7 +72,11 @@ func (s *statement) checkStreamed(table *catalog.Table, files []catalog.File) {
 	since := s.Store.Now().Add(-catalog.StreamingBuffer)
 	for _, file := range files {
 		if !s.isDryRun() && (file.InsertedAt.After(since) || file.AppendedAt.After(since) && s.transaction != nil) {
-			refuse("UPDATE or DELETE statement over table %s would affect rows in the streaming buffer, which is not supported", table.Name)
+			refuse(
+				"UPDATE or DELETE statement over table %s would affect rows in the streaming buffer, "+
+					"which is not supported",
+				table.Name,
+			)
 		}
 	}
 }
@@ -87,11 +91,14 @@ func (s *statement) mutate() catalog.Change {
 	}
 	failure.Check(s.Conn().Exec(s.Context, "CREATE OR REPLACE TEMP TABLE changes AS "+mutation.SQL))
 	number := value.Of(schema.Int64)
-	summary := s.Fetch(fmt.Sprintf(`SELECT count(*) - count(row_id), count(*) FILTER (action = 'U'), count(row_id), count(DISTINCT row_id),
-		(SELECT coalesce(list(DISTINCT row_id >> %d), []) FROM changes WHERE row_id IS NOT NULL) FROM changes`, translate.FileShift),
-		number, number, number, number, value.ArrayOf(number))[0]
+	tally := fmt.Sprintf(`SELECT count(*) - count(row_id), count(*) FILTER (action = 'U'),
+		count(row_id), count(DISTINCT row_id),
+		(SELECT coalesce(list(DISTINCT row_id >> %d), []) FROM changes WHERE row_id IS NOT NULL)
+		FROM changes`, translate.FileShift)
+	summary := s.Fetch(tally, number, number, number, number, value.ArrayOf(number))[0]
 	counts := bq.DmlStatistics{InsertedRowCount: summary[0].(int64), UpdatedRowCount: summary[1].(int64)}
-	if counts.DeletedRowCount = summary[3].(int64) - counts.UpdatedRowCount; mutation.Updates && summary[2] != summary[3] {
+	counts.DeletedRowCount = summary[3].(int64) - counts.UpdatedRowCount
+	if mutation.Updates && summary[2] != summary[3] {
 		refuse("UPDATE/MERGE must match at most one source row for each target row")
 	}
 	var touched []catalog.File
@@ -104,16 +111,29 @@ func (s *statement) mutate() catalog.Change {
 		return s.affected(counts, nil)
 	}
 	s.checkStreamed(table, touched)
-	old := fmt.Sprintf("(FROM (%s) WHERE row_id >> %d IN (%s))", s.translator.Scan(table).SQL, translate.FileShift, indexes)
-	rows := fmt.Sprintf("SELECT %[1]s FROM %[2]s ANTI JOIN changes USING (row_id) UNION ALL SELECT %[1]s FROM changes WHERE action <> 'D'", duck.Names(table.Stored()), old)
-	return s.affected(counts, engine.Swap(table, touched, s.Rewrite(table, touched, rows, s.changedPartitions(table, old))))
+	old := fmt.Sprintf("(FROM (%s) WHERE row_id >> %d IN (%s))",
+		s.translator.Scan(table).SQL, translate.FileShift, indexes)
+	rows := fmt.Sprintf(
+		"SELECT %[1]s FROM %[2]s ANTI JOIN changes USING (row_id) UNION ALL SELECT %[1]s "+
+			"FROM changes WHERE action <> 'D'",
+		duck.Names(table.Stored()),
+		old,
+	)
+	return s.affected(
+		counts,
+		engine.Swap(table, touched, s.Rewrite(table, touched, rows, s.changedPartitions(table, old))),
+	)
 }
 
 func (s *statement) changedPartitions(table *catalog.Table, old string) (ids []string) {
 	if table.PartitionColumn() < 0 {
 		return []string{""}
 	}
-	sql := fmt.Sprintf("SELECT %[1]s FROM %[2]s SEMI JOIN changes USING (row_id) UNION SELECT %[1]s FROM changes WHERE action <> 'D'", translate.PartitionID(table), old)
+	sql := fmt.Sprintf(
+		"SELECT %[1]s FROM %[2]s SEMI JOIN changes USING (row_id) UNION SELECT %[1]s FROM changes WHERE action <> 'D'",
+		translate.PartitionID(table),
+		old,
+	)
 	for _, row := range s.Fetch(sql, value.Of(schema.String)) {
 		ids = append(ids, row[0].(string))
 	}

@@ -13,7 +13,9 @@ import (
 var (
 	dialectLine = regexp.MustCompile(`(?i)^\s*#(standard|legacy)SQL\b`)
 	// legacyToken matches a name in brackets, and whatever could hide one.
-	legacyToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?:--|#)[^\n]*|/\*.*?\*/|\[[^\]]*\]|` + "`")
+	legacyToken = regexp.MustCompile(
+		`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?:--|#)[^\n]*|/\*.*?\*/|\[[^\]]*\]|` + "`",
+	)
 )
 
 func isLegacy(config *bq.JobConfigurationQuery) bool {

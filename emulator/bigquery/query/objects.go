@@ -68,7 +68,8 @@ func (s *statement) drop() catalog.Change {
 		if _, err := s.State.Dataset(name); !s.finds(err, "DROP") {
 			return nil
 		}
-		cascade := must(s.resolved.Tree.(*gsql.ResolvedDropStmt).DropMode()) == gsql.ResolvedDropStmtEnums_DropModeCascade
+		mode := must(s.resolved.Tree.(*gsql.ResolvedDropStmt).DropMode())
+		cascade := mode == gsql.ResolvedDropStmtEnums_DropModeCascade
 		return func(d *catalog.Draft) error { return d.DropDataset(name, cascade) }
 	}
 	return s.dropTable(kind)

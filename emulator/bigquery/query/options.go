@@ -89,7 +89,9 @@ func tableOptions(meta *bq.Table) setters {
 
 func commonOptions(meta *bq.Table) setters {
 	return setters{
-		"description": into(&meta.Description), "friendly_name": into(&meta.FriendlyName), "labels": labelsInto(&meta.Labels),
+		"description":              into(&meta.Description),
+		"friendly_name":            into(&meta.FriendlyName),
+		"labels":                   labelsInto(&meta.Labels),
 		"require_partition_filter": into(&meta.RequirePartitionFilter),
 		"expiration_timestamp": func(v any) bool {
 			at, ok := v.(time.Time)
@@ -113,8 +115,11 @@ func commonOptions(meta *bq.Table) setters {
 
 func datasetOptions(dataset *bq.Dataset) setters {
 	return setters{
-		"description": into(&dataset.Description), "friendly_name": into(&dataset.FriendlyName), "labels": labelsInto(&dataset.Labels),
-		"location": into(&dataset.Location), "max_time_travel_hours": into(&dataset.MaxTimeTravelHours),
+		"description":                       into(&dataset.Description),
+		"friendly_name":                     into(&dataset.FriendlyName),
+		"labels":                            labelsInto(&dataset.Labels),
+		"location":                          into(&dataset.Location),
+		"max_time_travel_hours":             into(&dataset.MaxTimeTravelHours),
 		"storage_billing_model":             into(&dataset.StorageBillingModel),
 		"default_table_expiration_days":     daysInto(&dataset.DefaultTableExpirationMs),
 		"default_partition_expiration_days": daysInto(&dataset.DefaultPartitionExpirationMs),

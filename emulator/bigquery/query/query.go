@@ -74,7 +74,11 @@ func (r *runner) runJob() {
 	rest := slices.IndexFunc(statements, func(n *analyzer.Node) bool { return !isTemporaryFunction(n) })
 	if last := len(statements) - 1; rest == last && isSQL(statements[last]) {
 		for _, function := range statements[:last] {
-			r.execute(function, &bq.Job{Statistics: &bq.JobStatistics{Query: newStatistics()}}, func(*catalog.Draft) error { return nil })
+			r.execute(
+				function,
+				&bq.Job{Statistics: &bq.JobStatistics{Query: newStatistics()}},
+				func(*catalog.Draft) error { return nil },
+			)
 		}
 		r.execute(statements[last], job, r.finish)
 		return
@@ -163,9 +167,11 @@ func Locate(s *engine.Session, job *bq.Job) (location string) {
 		statement.Walk(func(parent, node *analyzer.Node) {
 			switch {
 			case location != "":
-			case node.Kind == "OptionsEntry" && statement.Kind == "CreateSchemaStatement" && strings.EqualFold(node.Name(), "location"):
+			case node.Kind == "OptionsEntry" && statement.Kind == "CreateSchemaStatement" &&
+				strings.EqualFold(node.Name(), "location"):
 				location = strings.Trim(node.Last().Text(), `'"`)
-			case node.Kind == "PathExpression" && (parent.Kind == "TablePathExpression" || strings.HasSuffix(parent.Kind, "Statement")):
+			case node.Kind == "PathExpression" &&
+				(parent.Kind == "TablePathExpression" || strings.HasSuffix(parent.Kind, "Statement")):
 				location = r.locate(node.Path())
 			}
 		})

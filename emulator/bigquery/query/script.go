@@ -65,7 +65,10 @@ func (e *scriptError) variables() map[string]value.Typed {
 func (r *runner) list(statements []*analyzer.Node) *jump {
 	outer := maps.Clone(r.names.Variables)
 	defer func() {
-		maps.DeleteFunc(r.names.Variables, func(name string, _ value.Typed) bool { _, kept := outer[name]; return !kept })
+		maps.DeleteFunc(r.names.Variables, func(name string, _ value.Typed) bool {
+			_, kept := outer[name]
+			return !kept
+		})
 	}()
 	return r.run(statements)
 }
@@ -136,8 +139,9 @@ func (r *runner) step(node *analyzer.Node) *jump {
 // isCheckedInDryRun is false for DDL and control flow, at which BigQuery's dry run stops.
 func isCheckedInDryRun(node *analyzer.Node) bool {
 	switch node.Kind {
-	case "QueryStatement", "InsertStatement", "UpdateStatement", "DeleteStatement", "MergeStatement", "TruncateStatement",
-		"VariableDeclaration", "SingleAssignment", "BeginEndBlock", "BeginStatement", "CommitStatement":
+	case "QueryStatement", "InsertStatement", "UpdateStatement", "DeleteStatement", "MergeStatement",
+		"TruncateStatement", "VariableDeclaration", "SingleAssignment", "BeginEndBlock", "BeginStatement",
+		"CommitStatement":
 		return true
 	}
 	return isTemporaryFunction(node)
@@ -151,10 +155,21 @@ func (r *runner) child(node *analyzer.Node) *bq.Job {
 	ref.JobId = ChildPrefix(ref.JobId) + strconv.FormatInt(parent.Statistics.NumChildJobs, 10)
 	job := &bq.Job{
 		JobReference: &ref, Status: &bq.JobStatus{},
-		Configuration: &bq.JobConfiguration{JobType: "QUERY", Labels: parent.Configuration.Labels, Query: &bq.JobConfigurationQuery{Query: node.Text(), UseLegacySql: new(false)}},
-		Statistics: &bq.JobStatistics{CreationTime: now, StartTime: now, ParentJobId: parent.JobReference.JobId, Query: newStatistics(),
+		Configuration: &bq.JobConfiguration{
+			JobType: "QUERY",
+			Labels:  parent.Configuration.Labels,
+			Query:   &bq.JobConfigurationQuery{Query: node.Text(), UseLegacySql: new(false)},
+		},
+		Statistics: &bq.JobStatistics{
+			CreationTime: now,
+			StartTime:    now,
+			ParentJobId:  parent.JobReference.JobId,
+			Query:        newStatistics(),
 			ScriptStatistics: &bq.ScriptStatistics{EvaluationKind: "STATEMENT",
-				StackFrames: []*bq.ScriptStackFrame{{StartLine: int64(line), StartColumn: int64(column), Text: node.Text()}}}},
+				StackFrames: []*bq.ScriptStackFrame{
+					{StartLine: int64(line), StartColumn: int64(column), Text: node.Text()},
+				}},
+		},
 	}
 	if r.transaction != nil {
 		job.Statistics.TransactionInfo = &bq.TransactionInfo{TransactionId: r.transaction.id}
@@ -190,7 +205,8 @@ func (r *runner) child(node *analyzer.Node) *bq.Job {
 // charge makes the script's bytes those from before a statement plus the statement's.
 func (r *runner) charge(before, statement *bq.JobStatistics2) {
 	total := r.job.Statistics.Query
-	total.TotalBytesBilled, total.TotalBytesProcessed = before.TotalBytesBilled+statement.TotalBytesBilled, before.TotalBytesProcessed+statement.TotalBytesProcessed
+	total.TotalBytesBilled = before.TotalBytesBilled + statement.TotalBytesBilled
+	total.TotalBytesProcessed = before.TotalBytesProcessed + statement.TotalBytesProcessed
 	r.job.Statistics.TotalBytesProcessed = total.TotalBytesProcessed
 }
 

@@ -30,10 +30,15 @@ func (s *statement) query() catalog.Change {
 	rows := s.translator.Query(s.resolved)
 	numberDuplicates(rows.Columns)
 	s.statistics.Schema = catalog.Schema(rows.Columns)
-	name := catalog.Name{Project: s.job.JobReference.ProjectId, Dataset: "_results_" + notInDatasetName.ReplaceAllString(strings.ToLower(s.Location), "_"), Table: s.resultName(rows)}
+	name := catalog.Name{
+		Project: s.job.JobReference.ProjectId,
+		Dataset: "_results_" + notInDatasetName.ReplaceAllString(strings.ToLower(s.Location), "_"),
+		Table:   s.resultName(rows),
+	}
 	done := func(*catalog.Draft) error {
 		for _, job := range []*bq.Job{s.own, s.job} {
-			job.Configuration.Query.DestinationTable, job.Statistics.Query.Schema = name.Reference(), s.statistics.Schema
+			job.Configuration.Query.DestinationTable = name.Reference()
+			job.Statistics.Query.Schema = s.statistics.Schema
 		}
 		return nil
 	}
@@ -44,7 +49,14 @@ func (s *statement) query() catalog.Change {
 	if s.bill(); s.isDryRun() {
 		return nil
 	}
-	result := &catalog.Table{Name: name, Meta: &bq.Table{Type: "TABLE", Schema: s.statistics.Schema, ExpirationTime: s.State.Now.Add(resultLifetime).UnixMilli()}}
+	result := &catalog.Table{
+		Name: name,
+		Meta: &bq.Table{
+			Type:           "TABLE",
+			Schema:         s.statistics.Schema,
+			ExpirationTime: s.State.Now.Add(resultLifetime).UnixMilli(),
+		},
+	}
 	result.Files = s.Write(result, rows.SQL)
 	store := all(s.ensureHidden(name), done, func(d *catalog.Draft) error {
 		if _, err := d.Table(name); err == nil {
@@ -104,10 +116,17 @@ func (s *statement) deliver(rows translate.Rows) catalog.Change {
 	}
 	c := s.config
 	change, _ := s.Deliver(engine.Delivery{
-		To: catalog.NameOf(c.DestinationTable), Create: c.CreateDisposition, Write: cmp.Or(c.WriteDisposition, engine.WriteEmpty),
+		To:            catalog.NameOf(c.DestinationTable),
+		Create:        c.CreateDisposition,
+		Write:         cmp.Or(c.WriteDisposition, engine.WriteEmpty),
 		SchemaUpdates: c.SchemaUpdateOptions,
 		ModesUnknown:  !slices.Contains(c.SchemaUpdateOptions, "ALLOW_FIELD_RELAXATION"),
-		Definition:    &bq.Table{Schema: s.statistics.Schema, TimePartitioning: c.TimePartitioning, RangePartitioning: c.RangePartitioning, Clustering: c.Clustering},
+		Definition: &bq.Table{
+			Schema:            s.statistics.Schema,
+			TimePartitioning:  c.TimePartitioning,
+			RangePartitioning: c.RangePartitioning,
+			Clustering:        c.Clustering,
+		},
 	}, func() []translate.Rows { return []translate.Rows{rows} })
 	return change
 }

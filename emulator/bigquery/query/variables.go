@@ -16,7 +16,12 @@ import (
 // fetch runs a query for the script's own use, and charges the script for it.
 func (r *runner) fetch(sql string) (schema.Schema, [][]any) {
 	r.see()
-	s := &statement{runner: r, own: &bq.Job{Statistics: &bq.JobStatistics{}}, statistics: newStatistics(), resolved: must(r.scope().Query(sql))}
+	s := &statement{
+		runner:     r,
+		own:        &bq.Job{Statistics: &bq.JobStatistics{}},
+		statistics: newStatistics(),
+		resolved:   must(r.scope().Query(sql)),
+	}
 	defer runtime.KeepAlive(s)
 	s.translator = translate.New(r.Conn(), s.resolved.Scope)
 	r.checkLocations(s.resolved)
@@ -41,7 +46,8 @@ func (r *runner) evaluate(expression string, want schema.Field) value.Typed {
 }
 
 func coerce(v value.Typed, to schema.Field) value.Typed {
-	if v.Type.Repeated != to.Repeated || v.Type.Type != to.Type && (v.Type.Type != schema.Int64 || !to.Type.IsNumber()) {
+	if v.Type.Repeated != to.Repeated ||
+		v.Type.Type != to.Type && (v.Type.Type != schema.Int64 || !to.Type.IsNumber()) {
 		refuse("Cannot coerce a value of type %s to type %s", v.Type.TypeName(), to.TypeName())
 	}
 	v.Value = must(value.Cast(v.Value, v.Type, to))

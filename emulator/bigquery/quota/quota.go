@@ -61,7 +61,8 @@ func (l *Limits) Update(table *catalog.Table, now time.Time) error {
 		limit = 50
 	}
 	if !l.spend(counter{"update", table.Name}, now, rateWindow, 1, limit) {
-		return failure.RateLimit.New("Exceeded rate limits: too many table update operations for this table (%s).", table.Name)
+		return failure.RateLimit.New("Exceeded rate limits: too many table update operations for this table (%s).",
+			table.Name)
 	}
 	return nil
 }
@@ -69,7 +70,10 @@ func (l *Limits) Update(table *catalog.Table, now time.Time) error {
 // Write counts a load, a copy or a query's write to a table that is not partitioned, even if it fails.
 func (l *Limits) Write(table *catalog.Table, now time.Time) error {
 	if table.PartitionColumn() < 0 && !l.spend(counter{"write", table.Name}, now, day, 1, 1500) {
-		return failure.Quota.New("Quota exceeded: Your table (%s) exceeded quota for imports or query appends per table.", table.Name)
+		return failure.Quota.New(
+			"Quota exceeded: Your table (%s) exceeded quota for imports or query appends per table.",
+			table.Name,
+		)
 	}
 	return nil
 }
@@ -81,7 +85,11 @@ func (l *Limits) Partitions(table *catalog.Table, count int, now time.Time) erro
 		limit = 11000
 	}
 	if table.PartitionColumn() >= 0 && !l.spend(counter{"partitions", table.Name}, now, day, count, limit) {
-		return failure.Quota.New("Quota exceeded: Your table (%s) exceeded quota for Number of partition modifications to a partitioned table.", table.Name)
+		return failure.Quota.New(
+			"Quota exceeded: Your table (%s) exceeded quota for Number of partition modifications to a "+
+				"partitioned table.",
+			table.Name,
+		)
 	}
 	return nil
 }
@@ -105,7 +113,8 @@ func (l *Limits) Job(project, kind string, now time.Time) error {
 // Stream counts a write stream that a project creates.
 func (l *Limits) Stream(project string, now time.Time) error {
 	if !l.spend(counter{"stream", catalog.Name{Project: project}}, now, time.Hour, 1, 10000) {
-		return failure.Quota.New("Quota exceeded: more than 10000 CreateWriteStream requests in an hour in project %s.", project)
+		return failure.Quota.New("Quota exceeded: more than 10000 CreateWriteStream requests in an hour in project %s.",
+			project)
 	}
 	return nil
 }

@@ -14,18 +14,31 @@ import (
 func TestLimitsLapseWithTheirWindows(t *testing.T) {
 	var l Limits
 	plain := &catalog.Table{Name: catalog.Name{Dataset: "d", Table: "plain"}, Meta: &bq.Table{}}
-	byTime := &catalog.Table{Name: catalog.Name{Dataset: "d", Table: "by_time"}, Meta: &bq.Table{TimePartitioning: &bq.TimePartitioning{}}}
+	byTime := &catalog.Table{
+		Name: catalog.Name{Dataset: "d", Table: "by_time"},
+		Meta: &bq.Table{TimePartitioning: &bq.TimePartitioning{}},
+	}
 	for name, c := range map[string]struct {
 		spend   func(time.Time) error
 		allowed int
 		window  time.Duration
 		reason  failure.Reason
 	}{
-		"updates":             {func(now time.Time) error { return l.Update(plain, now) }, 5, rateWindow, failure.RateLimit},
-		"partitioned updates": {func(now time.Time) error { return l.Update(byTime, now) }, 50, rateWindow, failure.RateLimit},
-		"writes":              {func(now time.Time) error { return l.Write(plain, now) }, 1500, day, failure.Quota},
-		"partitions":          {func(now time.Time) error { return l.Partitions(byTime, 1000, now) }, 11, day, failure.Quota},
-		"DML":                 {func(now time.Time) error { return l.DML(plain.Name, now) }, 25, rateWindow, failure.RateLimit},
+		"updates": {
+			func(now time.Time) error { return l.Update(plain, now) },
+			5,
+			rateWindow,
+			failure.RateLimit,
+		},
+		"partitioned updates": {
+			func(now time.Time) error { return l.Update(byTime, now) },
+			50,
+			rateWindow,
+			failure.RateLimit,
+		},
+		"writes":     {func(now time.Time) error { return l.Write(plain, now) }, 1500, day, failure.Quota},
+		"partitions": {func(now time.Time) error { return l.Partitions(byTime, 1000, now) }, 11, day, failure.Quota},
+		"DML":        {func(now time.Time) error { return l.DML(plain.Name, now) }, 25, rateWindow, failure.RateLimit},
 	} {
 		start := time.Unix(0, 0)
 		for i := range c.allowed {

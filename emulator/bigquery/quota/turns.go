@@ -72,7 +72,12 @@ func (l *Limits) join(table catalog.Name, turn Turn) (*gate, error) {
 	case turn == Transaction && g.inTransaction:
 		return nil, ConcurrentTransaction(table)
 	case turn == Shared && g.outstanding >= runningMutations+queuedMutations:
-		return nil, failure.ResourcesExceeded.New("Resources exceeded during query execution: Too many DML statements outstanding against table %s, limit is %d.", table, queuedMutations)
+		return nil, failure.ResourcesExceeded.New(
+			"Resources exceeded during query execution: Too many DML statements outstanding against table %s, "+
+				"limit is %d.",
+			table,
+			queuedMutations,
+		)
 	}
 	g.outstanding++
 	g.inTransaction = g.inTransaction || turn == Transaction

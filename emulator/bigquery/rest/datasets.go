@@ -30,13 +30,20 @@ func (a *api) listDatasets(r *request) any {
 		failure.Check(failure.Unsupported("filtering a list of datasets"))
 	}
 	state := a.engine.Store.Current()
-	all := slices.DeleteFunc(state.Datasets(r.name().Project), func(name catalog.Name) bool { return name.Hidden() && !r.flag("all") })
+	all := slices.DeleteFunc(state.Datasets(r.name().Project), func(name catalog.Name) bool {
+		return name.Hidden() && !r.flag("all")
+	})
 	names, next := page(r, all, func(name catalog.Name) string { return name.Dataset })
 	list := &bq.DatasetList{Kind: "bigquery#datasetList", NextPageToken: next}
 	for _, name := range names {
 		d := must(state.Dataset(name))
 		list.Datasets = append(list.Datasets, &bq.DatasetListDatasets{
-			Kind: d.Kind, Id: d.Id, DatasetReference: d.DatasetReference, FriendlyName: d.FriendlyName, Labels: d.Labels, Location: d.Location,
+			Kind:             d.Kind,
+			Id:               d.Id,
+			DatasetReference: d.DatasetReference,
+			FriendlyName:     d.FriendlyName,
+			Labels:           d.Labels,
+			Location:         d.Location,
 		})
 	}
 	return list
@@ -55,7 +62,9 @@ func (a *api) patchDataset(r *request) any {
 }
 
 func (a *api) deleteDataset(r *request) any {
-	failure.Check(a.engine.Store.Commit(func(d *catalog.Draft) error { return d.DropDataset(r.name(), r.flag("deleteContents")) }))
+	failure.Check(a.engine.Store.Commit(func(d *catalog.Draft) error {
+		return d.DropDataset(r.name(), r.flag("deleteContents"))
+	}))
 	r.status = http.StatusNoContent
 	return nil
 }

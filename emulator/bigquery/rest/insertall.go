@@ -54,7 +54,11 @@ func (a *api) insertAll(r *request) any {
 	return reply
 }
 
-func (a *api) insertRows(s *engine.Session, to catalog.Name, body insertAllRequest) (refused []*bq.TableDataInsertAllResponseInsertErrors) {
+func (a *api) insertRows(
+	s *engine.Session,
+	to catalog.Name,
+	body insertAllRequest,
+) (refused []*bq.TableDataInsertAllResponseInsertErrors) {
 	name, _ := to.Undecorated()
 	table := must(s.State.Table(name))
 	if table.IsView() || len(table.Columns()) == 0 {
@@ -74,9 +78,14 @@ func (a *api) insertRows(s *engine.Session, to catalog.Name, body insertAllReque
 			members, _ := must(value.ParseJSON(string(given.JSON))).(value.Object)
 			// A column that the row leaves out takes its default.
 			columns := slices.DeleteFunc(table.Columns(), func(f schema.Field) bool {
-				return f.Default != "" && !slices.ContainsFunc(members, func(m value.Member) bool { return strings.EqualFold(m.Key, f.Name) })
+				return f.Default != "" && !slices.ContainsFunc(members, func(m value.Member) bool {
+					return strings.EqualFold(m.Key, f.Name)
+				})
 			})
-			failure.Check(batch.Add(columns, must(rules.Read(members, schema.Field{Type: schema.Struct, Fields: columns})).([]any)))
+			failure.Check(batch.Add(
+				columns,
+				must(rules.Read(members, schema.Field{Type: schema.Struct, Fields: columns})).([]any),
+			))
 			seen[id] = s.State.Now
 		}); err != nil {
 			reasons[i], failures = failure.Invalid.Of(err).Proto(), failures+1
@@ -85,8 +94,11 @@ func (a *api) insertRows(s *engine.Session, to catalog.Name, body insertAllReque
 	stopped := failures > 0 && !body.SkipInvalidRows
 	for i, reason := range reasons {
 		if reason != nil || stopped {
-			refused = append(refused, &bq.TableDataInsertAllResponseInsertErrors{Index: int64(i), ForceSendFields: []string{"Index"},
-				Errors: []*bq.ErrorProto{cmp.Or(reason, &bq.ErrorProto{Reason: string(failure.Stopped)})}})
+			refused = append(refused, &bq.TableDataInsertAllResponseInsertErrors{
+				Index:           int64(i),
+				ForceSendFields: []string{"Index"},
+				Errors:          []*bq.ErrorProto{cmp.Or(reason, &bq.ErrorProto{Reason: string(failure.Stopped)})},
+			})
 		}
 	}
 	if !stopped {

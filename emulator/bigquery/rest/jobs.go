@@ -63,10 +63,13 @@ func (a *api) cancelJob(r *request) any {
 }
 
 func (a *api) listJobs(r *request) any {
-	states, earliest, latest := r.URL.Query()["stateFilter"], r.number("minCreationTime", 0), r.number("maxCreationTime", math.MaxInt64)
+	states := r.URL.Query()["stateFilter"]
+	earliest := r.number("minCreationTime", 0)
+	latest := r.number("maxCreationTime", math.MaxInt64)
 	all := slices.DeleteFunc(must(a.jobs.List(r.PathValue("project"), r.param("parentJobId"))), func(job *bq.Job) bool {
 		created := job.Statistics.CreationTime
-		return created < earliest || created > latest || len(states) > 0 && !slices.Contains(states, strings.ToLower(job.Status.State))
+		return created < earliest || created > latest ||
+			len(states) > 0 && !slices.Contains(states, strings.ToLower(job.Status.State))
 	})
 	found, next := page(r, all, func(job *bq.Job) string { return job.JobReference.JobId })
 	list := &bq.JobList{Kind: "bigquery#jobList", NextPageToken: next}
@@ -91,19 +94,32 @@ func (a *api) query(r *request) any {
 	if q.RequestId != "" { // so that a repeated request finds its job
 		ref.JobId = fmt.Sprintf("job_%.16x", sha256.Sum256([]byte(q.RequestId+" "+q.Query)))
 	}
-	job := &bq.Job{JobReference: ref, Configuration: &bq.JobConfiguration{DryRun: q.DryRun, Labels: q.Labels, JobTimeoutMs: q.JobTimeoutMs,
-		Query: &bq.JobConfigurationQuery{
-			Query: q.Query, DefaultDataset: q.DefaultDataset, UseLegacySql: q.UseLegacySql, UseQueryCache: q.UseQueryCache,
-			ParameterMode: q.ParameterMode, QueryParameters: q.QueryParameters, MaximumBytesBilled: q.MaximumBytesBilled,
-			CreateSession: q.CreateSession, ConnectionProperties: q.ConnectionProperties,
-		}}}
+	job := &bq.Job{
+		JobReference: ref,
+		Configuration: &bq.JobConfiguration{DryRun: q.DryRun, Labels: q.Labels, JobTimeoutMs: q.JobTimeoutMs,
+			Query: &bq.JobConfigurationQuery{
+				Query:                q.Query,
+				DefaultDataset:       q.DefaultDataset,
+				UseLegacySql:         q.UseLegacySql,
+				UseQueryCache:        q.UseQueryCache,
+				ParameterMode:        q.ParameterMode,
+				QueryParameters:      q.QueryParameters,
+				MaximumBytesBilled:   q.MaximumBytesBilled,
+				CreateSession:        q.CreateSession,
+				ConnectionProperties: q.ConnectionProperties,
+			}},
+	}
 	wait := patience(cmp.Or(q.TimeoutMs, defaultWaitMs))
 	if err := failure.Catch(func() { job = a.start(r, jobs.Request{Job: job}, wait) }); failure.Duplicate.Is(err) {
 		job = must(a.jobs.Get(r.Context(), ref, wait))
 	} else {
 		failure.Check(err)
 	}
-	return a.results(r, job, "bigquery#queryResponse", paging{0, cmp.Or(q.MaxResults, math.MaxInt32), q.FormatOptions != nil && q.FormatOptions.UseInt64Timestamp})
+	return a.results(r, job, "bigquery#queryResponse", paging{
+		0,
+		cmp.Or(q.MaxResults, math.MaxInt32),
+		q.FormatOptions != nil && q.FormatOptions.UseInt64Timestamp,
+	})
 }
 
 func (a *api) getQueryResults(r *request) any {
@@ -126,9 +142,13 @@ func (a *api) results(r *request, job *bq.Job, kind string, p paging) []byte {
 		return withRows(reply, nil)
 	}
 	statistics := job.Statistics.Query
-	reply.Schema, reply.CacheHit, reply.DmlStats, reply.NumDmlAffectedRows = statistics.Schema, statistics.CacheHit, statistics.DmlStats, statistics.NumDmlAffectedRows
+	reply.Schema = statistics.Schema
+	reply.CacheHit = statistics.CacheHit
+	reply.DmlStats = statistics.DmlStats
+	reply.NumDmlAffectedRows = statistics.NumDmlAffectedRows
 	reply.TotalBytesProcessed, reply.TotalBytesBilled = statistics.TotalBytesProcessed, statistics.TotalBytesBilled
-	if reply.ForceSendFields = append(reply.ForceSendFields, "TotalRows", "TotalBytesProcessed", "CacheHit"); reply.DmlStats != nil {
+	reply.ForceSendFields = append(reply.ForceSendFields, "TotalRows", "TotalBytesProcessed", "CacheHit")
+	if reply.DmlStats != nil {
 		reply.ForceSendFields = append(reply.ForceSendFields, "NumDmlAffectedRows")
 	}
 	var encoded []byte

@@ -26,7 +26,11 @@ type paging struct {
 }
 
 func (r *request) paging() paging {
-	return paging{r.number("pageToken", r.number("startIndex", 0)), r.number("maxResults", math.MaxInt32), r.flag("formatOptions.useInt64Timestamp")}
+	return paging{
+		r.number("pageToken", r.number("startIndex", 0)),
+		r.number("maxResults", math.MaxInt32),
+		r.flag("formatOptions.useInt64Timestamp"),
+	}
 }
 
 // read spells a page as a JSON array, and returns the token of the next.
@@ -99,7 +103,15 @@ func (a *api) listRows(r *request) (reply any) {
 		}
 		rows := s.Snapshot(r.name(), columns, "")
 		encoded, next := r.paging().read(s, rows)
-		reply = withRows(&bq.TableDataList{Kind: "bigquery#tableDataList", TotalRows: rows.Count(), PageToken: next, ForceSendFields: []string{"TotalRows"}}, encoded)
+		reply = withRows(
+			&bq.TableDataList{
+				Kind:            "bigquery#tableDataList",
+				TotalRows:       rows.Count(),
+				PageToken:       next,
+				ForceSendFields: []string{"TotalRows"},
+			},
+			encoded,
+		)
 	})
 	return reply
 }

@@ -59,9 +59,17 @@ func (a *api) listTables(r *request) any {
 	for _, table := range tables {
 		t := table.Resource(state.Now)
 		list.Tables = append(list.Tables, &bq.TableListTables{
-			Kind: t.Kind, Id: t.Id, TableReference: t.TableReference, Type: t.Type, FriendlyName: t.FriendlyName, Labels: t.Labels,
-			CreationTime: t.CreationTime, ExpirationTime: t.ExpirationTime,
-			TimePartitioning: t.TimePartitioning, RangePartitioning: t.RangePartitioning, Clustering: t.Clustering,
+			Kind:              t.Kind,
+			Id:                t.Id,
+			TableReference:    t.TableReference,
+			Type:              t.Type,
+			FriendlyName:      t.FriendlyName,
+			Labels:            t.Labels,
+			CreationTime:      t.CreationTime,
+			ExpirationTime:    t.ExpirationTime,
+			TimePartitioning:  t.TimePartitioning,
+			RangePartitioning: t.RangePartitioning,
+			Clustering:        t.Clustering,
 		})
 	}
 	return list
@@ -95,7 +103,8 @@ func checkNotNarrowed(old, updated schema.Schema) {
 	for _, was := range old {
 		now, _ := updated.Find(was.Name)
 		if now.Precision != was.Precision || now.Scale != was.Scale || now.MaxLength != was.MaxLength {
-			refuse("Field %s has changed type from %s to %s; use ALTER COLUMN SET DATA TYPE", was.Name, was.TypeName(), now.TypeName())
+			refuse("Field %s has changed type from %s to %s; use ALTER COLUMN SET DATA TYPE",
+				was.Name, was.TypeName(), now.TypeName())
 		}
 		checkNotNarrowed(was.Fields, now.Fields)
 	}

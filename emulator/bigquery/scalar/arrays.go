@@ -39,7 +39,9 @@ func arrays(name string) body {
 			if f, ok := c.values[0].(float64); ok && math.IsNaN(f) {
 				return nil
 			}
-			return int64(sort.Search(len(bounds), func(i int) bool { return value.Compare(bounds[i], c.values[0]) > 0 }))
+			return int64(sort.Search(len(bounds), func(i int) bool {
+				return value.Compare(bounds[i], c.values[0]) > 0
+			}))
 		}
 	case "cosine_distance", "euclidean_distance":
 		return distance

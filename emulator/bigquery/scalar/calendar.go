@@ -112,7 +112,12 @@ func calendar(name string) body {
 }
 
 func epochPart(function string) string {
-	return map[string]string{"date": "DAY", "seconds": "SECOND", "millis": "MILLISECOND", "micros": "MICROSECOND"}[function[strings.LastIndex(function, "_")+1:]]
+	return map[string]string{
+		"date":    "DAY",
+		"seconds": "SECOND",
+		"millis":  "MILLISECOND",
+		"micros":  "MICROSECOND",
+	}[function[strings.LastIndex(function, "_")+1:]]
 }
 
 // construct makes a DATE, TIME or DATETIME from numbers, from text or from other times.

@@ -93,8 +93,14 @@ func scaleInterval(i value.Interval, n int64) value.Interval {
 
 func extractFromInterval(i value.Interval, part string) int64 {
 	return map[string]int64{
-		"YEAR": i.Months / 12, "MONTH": i.Months % 12, "DAY": i.Days, "HOUR": i.Micros / 3600e6, "MINUTE": i.Micros / 60e6 % 60,
-		"SECOND": i.Micros / 1e6 % 60, "MILLISECOND": i.Micros % 1e6 / 1e3, "MICROSECOND": i.Micros % 1e6,
+		"YEAR":        i.Months / 12,
+		"MONTH":       i.Months % 12,
+		"DAY":         i.Days,
+		"HOUR":        i.Micros / 3600e6,
+		"MINUTE":      i.Micros / 60e6 % 60,
+		"SECOND":      i.Micros / 1e6 % 60,
+		"MILLISECOND": i.Micros % 1e6 / 1e3,
+		"MICROSECOND": i.Micros % 1e6,
 	}[part]
 }
 

@@ -154,7 +154,8 @@ func fromJSON(c call) any {
 		return value.TimeText(c.time(0).In(c.zone(1)), schema.Timestamp)
 	}
 	node := c.tree()
-	if kind := map[string]string{"bool": "boolean", "int64": "number", "float64": "number", "string": "string"}[c.Name]; jsonType(node) != kind {
+	kind := map[string]string{"bool": "boolean", "int64": "number", "float64": "number", "string": "string"}[c.Name]
+	if jsonType(node) != kind {
 		return fail("The provided JSON input is not a " + kind)
 	}
 	if _, ok := node.(json.Number); ok {

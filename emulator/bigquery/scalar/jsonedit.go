@@ -155,7 +155,8 @@ func stripNulls(c call) any {
 			for i := range parts {
 				parts[i].Value = strip(parts[i].Value)
 			}
-			if parts = slices.DeleteFunc(parts, func(member value.Member) bool { return member.Value == nil }); len(parts) > 0 || !withEmpty {
+			parts = slices.DeleteFunc(parts, func(member value.Member) bool { return member.Value == nil })
+			if len(parts) > 0 || !withEmpty {
 				return parts
 			}
 			return nil
@@ -165,7 +166,8 @@ func stripNulls(c call) any {
 					parts[i] = value.Object{} // an element keeps its place
 				}
 			}
-			if parts = slices.DeleteFunc(parts, func(part any) bool { return part == nil && inArrays }); len(parts) > 0 || !withEmpty || !inArrays {
+			parts = slices.DeleteFunc(parts, func(part any) bool { return part == nil && inArrays })
+			if len(parts) > 0 || !withEmpty || !inArrays {
 				return parts
 			}
 			return nil

@@ -53,7 +53,8 @@ func (c call) spelled() string {
 	for i, v := range c.values {
 		args[i] = value.Text(v, c.Args[i].Type)
 	}
-	if operator, ok := map[string]string{"$add": " + ", "$subtract": " - ", "$multiply": " * ", "$divide": " / "}[c.Name]; ok {
+	operator, ok := map[string]string{"$add": " + ", "$subtract": " - ", "$multiply": " * ", "$divide": " / "}[c.Name]
+	if ok {
 		return strings.Join(args, operator)
 	}
 	return strings.ToUpper(c.Name) + "(" + strings.Join(args, ", ") + ")"
@@ -101,7 +102,10 @@ func arithmetic(name string) body {
 	case "div":
 		return dividing(operator(wholeQuotient, nil))
 	case "mod":
-		return dividing(operator(func(z, a, b *big.Rat) *big.Rat { return z.Sub(a, z.Mul(wholeQuotient(z, a, b), b)) }, nil))
+		return dividing(operator(
+			func(z, a, b *big.Rat) *big.Rat { return z.Sub(a, z.Mul(wholeQuotient(z, a, b), b)) },
+			nil,
+		))
 	case "$unary_minus":
 		negate := unary((*big.Rat).Neg, func(f float64) float64 { return -f })
 		return func(c call) any {
@@ -213,11 +217,29 @@ func floats(name string) body {
 		return func(x float64) float64 { return 1 / f(x) }
 	}
 	if f, ok := map[string]func(float64) float64{
-		"sqrt": math.Sqrt, "cbrt": math.Cbrt, "exp": math.Exp, "ln": math.Log, "log10": log10,
-		"sin": math.Sin, "cos": math.Cos, "tan": math.Tan, "asin": math.Asin, "acos": math.Acos, "atan": math.Atan,
-		"sinh": math.Sinh, "cosh": math.Cosh, "tanh": math.Tanh, "asinh": math.Asinh, "acosh": math.Acosh, "atanh": math.Atanh,
-		"cot": inverse(math.Tan), "sec": inverse(math.Cos), "csc": inverse(math.Sin),
-		"coth": inverse(math.Tanh), "sech": inverse(math.Cosh), "csch": inverse(math.Sinh),
+		"sqrt":  math.Sqrt,
+		"cbrt":  math.Cbrt,
+		"exp":   math.Exp,
+		"ln":    math.Log,
+		"log10": log10,
+		"sin":   math.Sin,
+		"cos":   math.Cos,
+		"tan":   math.Tan,
+		"asin":  math.Asin,
+		"acos":  math.Acos,
+		"atan":  math.Atan,
+		"sinh":  math.Sinh,
+		"cosh":  math.Cosh,
+		"tanh":  math.Tanh,
+		"asinh": math.Asinh,
+		"acosh": math.Acosh,
+		"atanh": math.Atanh,
+		"cot":   inverse(math.Tan),
+		"sec":   inverse(math.Cos),
+		"csc":   inverse(math.Sin),
+		"coth":  inverse(math.Tanh),
+		"sech":  inverse(math.Cosh),
+		"csch":  inverse(math.Sinh),
 	}[name]; ok {
 		return inFloats(func(c call) float64 { return f(c.approximate(0)) })
 	}
@@ -251,7 +273,8 @@ func log10(x float64) float64 {
 func inFloats(f func(call) float64) body {
 	return func(c call) any {
 		result := f(c)
-		if c.Result.Type == schema.BigNumeric || c.Result.Type == schema.Numeric && math.Abs(result) >= 1e6 && !math.IsInf(result, 0) {
+		if c.Result.Type == schema.BigNumeric ||
+			c.Result.Type == schema.Numeric && math.Abs(result) >= 1e6 && !math.IsInf(result, 0) {
 			return unsupported(fmt.Sprintf("%s to the precision of %s; cast to FLOAT64", c.spelled(), c.Result.Type))
 		}
 		return c.finite(result)
@@ -259,9 +282,13 @@ func inFloats(f func(call) float64) body {
 }
 
 func power(c call) any {
-	if exponent := c.approximate(1); c.Result.Type != schema.Float64 && exponent == math.Trunc(exponent) && exponent >= 0 && exponent <= 1000 {
+	exponent := c.approximate(1)
+	if c.Result.Type != schema.Float64 && exponent == math.Trunc(exponent) && exponent >= 0 && exponent <= 1000 {
 		base, n := c.exact(0), big.NewInt(int64(exponent))
-		return c.result(new(big.Rat).SetFrac(new(big.Int).Exp(base.Num(), n, nil), new(big.Int).Exp(base.Denom(), n, nil)))
+		return c.result(new(big.Rat).SetFrac(
+			new(big.Int).Exp(base.Num(), n, nil),
+			new(big.Int).Exp(base.Denom(), n, nil),
+		))
 	}
 	return inFloats(func(c call) float64 { return math.Pow(c.approximate(0), c.approximate(1)) })(c)
 }

@@ -81,7 +81,10 @@ func patterns(name string) body {
 	case "regexp_replace":
 		return func(c call) any {
 			pattern := m.compile(string(c.units(1)))
-			return c.join([]rune(pattern.ReplaceAllString(string(c.units(0)), template(c.units(2), pattern.NumSubexp()))))
+			return c.join([]rune(pattern.ReplaceAllString(
+				string(c.units(0)),
+				template(c.units(2), pattern.NumSubexp()),
+			)))
 		}
 	}
 	return nil

@@ -15,13 +15,41 @@ var (
 	element    = regexp.MustCompile(`%(?:E(?:[*\d]+S|4Y|z)|[EO-]?.)`)
 	wholeHours = regexp.MustCompile(`^([+-])0?(\d+)00$`)
 	// shorthands spells out the format elements that stand for several.
-	shorthands = strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%X", "%H:%M:%S", "%R", "%H:%M",
-		"%D", "%m/%d/%y", "%x", "%m/%d/%y", "%r", "%I:%M:%S %p", "%c", "%a %b %e %H:%M:%S %Y", "%h", "%b", "%n", "\n", "%t", "\t")
+	shorthands = strings.NewReplacer(
+		"%%", "%%",
+		"%F", "%Y-%m-%d",
+		"%T", "%H:%M:%S",
+		"%X", "%H:%M:%S",
+		"%R", "%H:%M",
+		"%D", "%m/%d/%y",
+		"%x", "%m/%d/%y",
+		"%r", "%I:%M:%S %p",
+		"%c", "%a %b %e %H:%M:%S %Y",
+		"%h", "%b",
+		"%n", "\n",
+		"%t", "\t",
+	)
 	layouts = map[string]string{
-		"%A": "Monday", "%a": "Mon", "%B": "January", "%b": "Jan", "%d": "02", "%e": "_2", "%H": "15", "%I": "03", "%j": "002",
-		"%M": "04", "%m": "01", "%P": "pm", "%p": "PM", "%S": "05", "%y": "06", "%E4Y": "2006",
-		"%z": "-0700", "%Ez": "-07:00",
-		"%E*S": "05.999999", "%E0S": "05",
+		"%A":   "Monday",
+		"%a":   "Mon",
+		"%B":   "January",
+		"%b":   "Jan",
+		"%d":   "02",
+		"%e":   "_2",
+		"%H":   "15",
+		"%I":   "03",
+		"%j":   "002",
+		"%M":   "04",
+		"%m":   "01",
+		"%P":   "pm",
+		"%p":   "PM",
+		"%S":   "05",
+		"%y":   "06",
+		"%E4Y": "2006",
+		"%z":   "-0700",
+		"%Ez":  "-07:00",
+		"%E*S": "05.999999",
+		"%E0S": "05",
 	}
 )
 
@@ -207,5 +235,8 @@ func (p *timeParser) result() time.Time {
 		date = time.Date(p.year, 1, p.yearDay, 0, 0, 0, 0, time.UTC)
 		p.expect(date.Year() == p.year)
 	}
-	return value.Absolute(time.Date(p.year, date.Month(), date.Day(), p.hour, p.minute, p.second, p.micros*1000, time.UTC), p.zone)
+	return value.Absolute(
+		time.Date(p.year, date.Month(), date.Day(), p.hour, p.minute, p.second, p.micros*1000, time.UTC),
+		p.zone,
+	)
 }

@@ -111,7 +111,12 @@ func text(name string) body {
 		}
 	case "normalize", "normalize_and_casefold":
 		return func(c call) any {
-			form := map[string]norm.Form{"NFC": norm.NFC, "NFD": norm.NFD, "NFKC": norm.NFKC, "NFKD": norm.NFKD}[optional(c, 1, "NFC")]
+			form := map[string]norm.Form{
+				"NFC":  norm.NFC,
+				"NFD":  norm.NFD,
+				"NFKC": norm.NFKC,
+				"NFKD": norm.NFKD,
+			}[optional(c, 1, "NFC")]
 			if name == "normalize" {
 				return form.String(c.str(0))
 			}

@@ -39,14 +39,18 @@ func (w *writer) AppendRows(call storagepb.BigQueryWrite_AppendRowsServer) error
 			return err
 		}
 		if size := proto.Size(request); size >= maxAppendBytes {
-			return status.Errorf(codes.InvalidArgument, "The request has %d bytes, and must have fewer than %d", size, maxAppendBytes)
+			return status.Errorf(codes.InvalidArgument, "The request has %d bytes, and must have fewer than %d",
+				size, maxAppendBytes)
 		}
-		c.stream, c.protoSchema = cmp.Or(request.WriteStream, c.stream), cmp.Or(request.GetProtoRows().GetWriterSchema(), c.protoSchema)
+		c.stream = cmp.Or(request.WriteStream, c.stream)
+		c.protoSchema = cmp.Or(request.GetProtoRows().GetWriterSchema(), c.protoSchema)
 		if given := request.GetArrowRows().GetWriterSchema(); given != nil {
 			c.arrowSchema = given.SerializedSchema
 		}
 		reply := &storagepb.AppendRowsResponse{WriteStream: c.stream}
-		result, err := locked(call.Context(), w, func(s *engine.Session) *storagepb.AppendRowsResponse_AppendResult { return c.append(s, request, reply) })
+		result, err := locked(call.Context(), w, func(s *engine.Session) *storagepb.AppendRowsResponse_AppendResult {
+			return c.append(s, request, reply)
+		})
 		if reply.Response = (&storagepb.AppendRowsResponse_AppendResult_{AppendResult: result}); err != nil {
 			reply.Response = &storagepb.AppendRowsResponse_Error{Error: status.Convert(err).Proto()}
 		}
@@ -56,17 +60,29 @@ func (w *writer) AppendRows(call storagepb.BigQueryWrite_AppendRowsServer) error
 	}
 }
 
-func (c *connection) append(s *engine.Session, request *storagepb.AppendRowsRequest, reply *storagepb.AppendRowsResponse) *storagepb.AppendRowsResponse_AppendResult {
+func (c *connection) append(
+	s *engine.Session,
+	request *storagepb.AppendRowsRequest,
+	reply *storagepb.AppendRowsResponse,
+) *storagepb.AppendRowsResponse_AppendResult {
 	st, table := findStream(s, c.stream)
 	c.checkOffset(st, request.Offset)
 	batch, count := s.NewBatch(table), int64(0)
 	// A column that the writer's schema has and a row leaves out takes its default only if the request says so.
 	takesDefault := func(f schema.Field) bool {
-		return f.Default != "" && storagepb.AppendRowsRequest_DEFAULT_VALUE == cmp.Or(request.MissingValueInterpretations[f.Name], request.DefaultMissingValueInterpretation)
+		return f.Default != "" &&
+			storagepb.AppendRowsRequest_DEFAULT_VALUE == cmp.Or(
+				request.MissingValueInterpretations[f.Name],
+				request.DefaultMissingValueInterpretation,
+			)
 	}
 	add := func(columns schema.Schema, read func() []any) {
 		if err := failure.Catch(func() { failure.Check(batch.Add(columns, read())) }); err != nil {
-			reply.RowErrors = append(reply.RowErrors, &storagepb.RowError{Index: count, Code: storagepb.RowError_FIELDS_ERROR, Message: err.Error()})
+			reply.RowErrors = append(reply.RowErrors, &storagepb.RowError{
+				Index:   count,
+				Code:    storagepb.RowError_FIELDS_ERROR,
+				Message: err.Error(),
+			})
 		}
 		count++
 	}
@@ -79,7 +95,11 @@ func (c *connection) append(s *engine.Session, request *storagepb.AppendRowsRequ
 		refuse(codes.InvalidArgument, "Rows must be specified.")
 	}
 	if len(reply.RowErrors) > 0 {
-		refuse(codes.InvalidArgument, "Errors found while processing rows. Please refer to the row_errors field for details. Entity: %s", c.stream)
+		refuse(
+			codes.InvalidArgument,
+			"Errors found while processing rows. Please refer to the row_errors field for details. Entity: %s",
+			c.stream,
+		)
 	}
 
 	result := &storagepb.AppendRowsResponse_AppendResult{}
@@ -101,14 +121,29 @@ func (c *connection) checkOffset(st *stream, offset *wrapperspb.Int64Value) {
 	expected := fmt.Sprintf("expected offset %d, received %d.", st.Rows, offset.GetValue())
 	switch {
 	case st.Finalized:
-		failure.Check(storageError(codes.InvalidArgument, storagepb.StorageError_STREAM_FINALIZED, c.stream, "Stream has been finalized and cannot be appended."))
+		failure.Check(storageError(
+			codes.InvalidArgument,
+			storagepb.StorageError_STREAM_FINALIZED,
+			c.stream,
+			"Stream has been finalized and cannot be appended.",
+		))
 	case offset == nil:
 	case st.ID == defaultStream:
 		refuse(codes.InvalidArgument, "The default stream does not take offsets")
 	case offset.Value < st.Rows:
-		failure.Check(storageError(codes.AlreadyExists, storagepb.StorageError_OFFSET_ALREADY_EXISTS, c.stream, "The offset is within stream, "+expected))
+		failure.Check(storageError(
+			codes.AlreadyExists,
+			storagepb.StorageError_OFFSET_ALREADY_EXISTS,
+			c.stream,
+			"The offset is within stream, "+expected,
+		))
 	case offset.Value > st.Rows:
-		failure.Check(storageError(codes.OutOfRange, storagepb.StorageError_OFFSET_OUT_OF_RANGE, c.stream, "The offset is beyond stream, "+expected))
+		failure.Check(storageError(
+			codes.OutOfRange,
+			storagepb.StorageError_OFFSET_OUT_OF_RANGE,
+			c.stream,
+			"The offset is beyond stream, "+expected,
+		))
 	}
 }
 

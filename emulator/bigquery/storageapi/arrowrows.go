@@ -108,7 +108,8 @@ func (c *connection) converter(from, to schema.Field) func(any) any {
 	case from.Type == to.Type:
 		return func(v any) any { return v }
 	}
-	refuse(codes.InvalidArgument, "The Arrow field %s has type %s, which does not match its column's %s", from.Name, from.TypeName(), to.TypeName())
+	refuse(codes.InvalidArgument, "The Arrow field %s has type %s, which does not match its column's %s",
+		from.Name, from.TypeName(), to.TypeName())
 	return nil
 }
 

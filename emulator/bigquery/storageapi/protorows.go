@@ -22,7 +22,10 @@ func (c *connection) readProto(rows [][]byte, table *catalog.Table, takesDefault
 	if c.protoSchema.GetProtoDescriptor() == nil {
 		refuse(codes.InvalidArgument, "The first request of a connection needs a writer schema")
 	}
-	file := &descriptorpb.FileDescriptorProto{Name: new("rows.proto"), MessageType: []*descriptorpb.DescriptorProto{c.protoSchema.ProtoDescriptor}}
+	file := &descriptorpb.FileDescriptorProto{
+		Name:        new("rows.proto"),
+		MessageType: []*descriptorpb.DescriptorProto{c.protoSchema.ProtoDescriptor},
+	}
 	descriptor, all := must(protodesc.NewFile(file, nil)).Messages().Get(0), table.Columns()
 	c.checkFields(descriptor, all)
 	var writers schema.Schema
@@ -38,7 +41,9 @@ func (c *connection) readProto(rows [][]byte, table *catalog.Table, takesDefault
 			present = append(present, schema.Field{Name: columnName(field)})
 			return true
 		})
-		columns := slices.DeleteFunc(slices.Clone(all), func(f schema.Field) bool { return present.Index(f.Name) < 0 && takesDefault(f) })
+		columns := slices.DeleteFunc(slices.Clone(all), func(f schema.Field) bool {
+			return present.Index(f.Name) < 0 && takesDefault(f)
+		})
 		add(columns, func() []any { return fromMessage(must(message, err), columns) })
 	}
 }
@@ -61,7 +66,8 @@ func (c *connection) checkFields(message protoreflect.MessageDescriptor, columns
 		case field.Message() != nil && f.Type.IsSpan():
 			failure.Check(failure.Unsupported("a RANGE or an INTERVAL as a proto message (%s)", f.Name))
 		case field.IsList() != f.Repeated || (field.Message() != nil) != (f.Type == schema.Struct):
-			refuse(codes.InvalidArgument, "The proto field %s does not match its column's type %s", field.Name(), f.TypeName())
+			refuse(codes.InvalidArgument, "The proto field %s does not match its column's type %s",
+				field.Name(), f.TypeName())
 		case field.Message() != nil:
 			c.checkFields(field.Message(), f.Fields)
 		}
@@ -124,7 +130,16 @@ func fromInteger(n int64, f schema.Field) any {
 		return time.UnixMicro(n).UTC()
 	case schema.Time, schema.DateTime: // packed in bit fields, from the microseconds up
 		bits := func(from, width int) int { return int(n >> from & (1<<width - 1)) }
-		at := time.Date(bits(46, 14), time.Month(bits(42, 4)), bits(37, 5), bits(32, 5), bits(26, 6), bits(20, 6), bits(0, 20)*1000, time.UTC)
+		at := time.Date(
+			bits(46, 14),
+			time.Month(bits(42, 4)),
+			bits(37, 5),
+			bits(32, 5),
+			bits(26, 6),
+			bits(20, 6),
+			bits(0, 20)*1000,
+			time.UTC,
+		)
 		return value.Narrow(at, f.Type)
 	}
 	return must(value.Cast(n, value.Of(schema.Int64), f))

@@ -45,18 +45,26 @@ type session struct {
 	StreamRows int64
 }
 
-func (r *reader) CreateReadSession(ctx context.Context, request *storagepb.CreateReadSessionRequest) (*storagepb.ReadSession, error) {
+func (r *reader) CreateReadSession(
+	ctx context.Context,
+	request *storagepb.CreateReadSessionRequest,
+) (*storagepb.ReadSession, error) {
 	return do(ctx, r.engine, func(s *engine.Session) *storagepb.ReadSession {
 		asked := request.GetReadSession()
 		options := asked.GetReadOptions()
-		if asked.GetDataFormat() != storagepb.DataFormat_ARROW || asked.GetTableModifiers().GetSnapshotTime() != nil || options != nil && options.SamplePercentage != nil {
+		if asked.GetDataFormat() != storagepb.DataFormat_ARROW || asked.GetTableModifiers().GetSnapshotTime() != nil ||
+			options != nil && options.SamplePercentage != nil {
 			failure.Check(failure.Unsupported("read sessions in Avro, of an earlier time or of a sample"))
 		}
 		decorated, _ := parseTable(asked.Table)
 		name, _ := decorated.Undecorated()
 		table := must(s.State.Table(name))
 		if table.Meta.RequirePartitionFilter && options.GetRowRestriction() == "" && name == decorated {
-			refuse(codes.InvalidArgument, "Cannot query over table '%s' without a filter that can be used for partition elimination", name)
+			refuse(
+				codes.InvalidArgument,
+				"Cannot query over table '%s' without a filter that can be used for partition elimination",
+				name,
+			)
 		}
 		var columns schema.Schema
 		if selected := options.GetSelectedFields(); len(selected) > 0 {
@@ -73,13 +81,22 @@ func (r *reader) CreateReadSession(ctx context.Context, request *storagepb.Creat
 		save(filepath.Join(folder(s, id), "session.json"), snapshot)
 
 		reply := &storagepb.ReadSession{
-			Name: fmt.Sprintf("projects/%s/locations/%s/sessions/%s", name.Project, table.Meta.Location, id), Table: asked.Table,
-			ExpireTime: timestamppb.New(expiry(id)), DataFormat: asked.DataFormat, ReadOptions: options, EstimatedRowCount: count,
+			Name: fmt.Sprintf("projects/%s/locations/%s/sessions/%s",
+				name.Project, table.Meta.Location, id),
+			Table:                      asked.Table,
+			ExpireTime:                 timestamppb.New(expiry(id)),
+			DataFormat:                 asked.DataFormat,
+			ReadOptions:                options,
+			EstimatedRowCount:          count,
 			EstimatedTotalBytesScanned: table.Resource(s.State.Now).NumBytes,
-			Schema:                     &storagepb.ReadSession_ArrowSchema{ArrowSchema: serializeSchema(arrowSchema(snapshot.Rows.Columns))},
+			Schema: &storagepb.ReadSession_ArrowSchema{
+				ArrowSchema: serializeSchema(arrowSchema(snapshot.Rows.Columns)),
+			},
 		}
 		for i := int64(0); i*snapshot.StreamRows < count; i++ {
-			reply.Streams = append(reply.Streams, &storagepb.ReadStream{Name: fmt.Sprintf("%s/streams/%d", reply.Name, i)})
+			reply.Streams = append(reply.Streams, &storagepb.ReadStream{
+				Name: fmt.Sprintf("%s/streams/%d", reply.Name, i),
+			})
 		}
 		return reply
 	})
@@ -154,10 +171,13 @@ func (r *reader) ReadRows(request *storagepb.ReadRowsRequest, out storagepb.BigQ
 		start := must(strconv.ParseInt(parts[2], 10, 64)) * snapshot.StreamRows
 		end := min(start+snapshot.StreamRows, snapshot.Rows.Count())
 		if request.Offset < 0 || request.Offset > end-start {
-			refuse(codes.OutOfRange, "Offset %d is outside the stream, which has %d rows", request.Offset, max(0, end-start))
+			refuse(codes.OutOfRange, "Offset %d is outside the stream, which has %d rows",
+				request.Offset, max(0, end-start))
 		}
 		layout := arrowSchema(snapshot.Rows.Columns)
-		reply := &storagepb.ReadRowsResponse{Schema: &storagepb.ReadRowsResponse_ArrowSchema{ArrowSchema: serializeSchema(layout)}}
+		reply := &storagepb.ReadRowsResponse{
+			Schema: &storagepb.ReadRowsResponse_ArrowSchema{ArrowSchema: serializeSchema(layout)},
+		}
 		for batch, err := range snapshot.Rows.Batches(s.Context, layout, start+request.Offset, end) {
 			reply.RowCount = must(batch, err).NumRows()
 			reply.Rows = &storagepb.ReadRowsResponse_ArrowRecordBatch{ArrowRecordBatch: &storagepb.ArrowRecordBatch{

@@ -61,7 +61,8 @@ func locked[T any](ctx context.Context, w *writer, work func(*engine.Session) T)
 }
 
 func storageError(code codes.Code, detail storagepb.StorageError_StorageErrorCode, entity, message string) error {
-	return must(status.New(code, message+" Entity: "+entity).WithDetails(&storagepb.StorageError{Code: detail, Entity: entity, ErrorMessage: message})).Err()
+	cause := &storagepb.StorageError{Code: detail, Entity: entity, ErrorMessage: message}
+	return must(status.New(code, message+" Entity: "+entity).WithDetails(cause)).Err()
 }
 
 func writableTable(s *engine.Session, decorated catalog.Name) *catalog.Table {
@@ -78,18 +79,34 @@ func findStream(s *engine.Session, path string) (*stream, *catalog.Table) {
 	name, id := parseTable(path)
 	table := writableTable(s, name)
 	if id == defaultStream {
-		return &stream{ID: id, Table: name, Type: storagepb.WriteStream_COMMITTED, Created: time.UnixMilli(table.Meta.CreationTime)}, table
+		return &stream{
+			ID:      id,
+			Table:   name,
+			Type:    storagepb.WriteStream_COMMITTED,
+			Created: time.UnixMilli(table.Meta.CreationTime),
+		}, table
 	}
 	st := must(catalog.Record[stream](s.Store, streamBucket, id))
 	if st == nil || st.Table != name || st.TableCreated != table.Meta.CreationTime || !expiry(id).After(s.State.Now) {
-		failure.Check(storageError(codes.NotFound, storagepb.StorageError_STREAM_NOT_FOUND, path, "Stream is not found."))
+		failure.Check(storageError(
+			codes.NotFound,
+			storagepb.StorageError_STREAM_NOT_FOUND,
+			path,
+			"Stream is not found.",
+		))
 	}
 	return st, table
 }
 
 func (st *stream) describe(path string, table *catalog.Table) *storagepb.WriteStream {
-	described := &storagepb.WriteStream{Name: path, Type: st.Type, CreateTime: timestamppb.New(st.Created), WriteMode: storagepb.WriteStream_INSERT,
-		Location: strings.ToLower(table.Meta.Location), TableSchema: &storagepb.TableSchema{Fields: tableFields(table.Columns())}}
+	described := &storagepb.WriteStream{
+		Name:        path,
+		Type:        st.Type,
+		CreateTime:  timestamppb.New(st.Created),
+		WriteMode:   storagepb.WriteStream_INSERT,
+		Location:    strings.ToLower(table.Meta.Location),
+		TableSchema: &storagepb.TableSchema{Fields: tableFields(table.Columns())},
+	}
 	if st.Type == storagepb.WriteStream_COMMITTED {
 		described.CommitTime = described.CreateTime
 	} else if !st.Committed.IsZero() {
@@ -102,15 +119,24 @@ func tableFields(columns schema.Schema) (fields []*storagepb.TableFieldSchema) {
 	for i, f := range catalog.Fields(columns) {
 		kind := strings.Replace(string(columns[i].Type), "FLOAT64", "DOUBLE", 1)
 		fields = append(fields, &storagepb.TableFieldSchema{
-			Name: f.Name, Type: storagepb.TableFieldSchema_Type(storagepb.TableFieldSchema_Type_value[kind]),
-			Mode: storagepb.TableFieldSchema_Mode(storagepb.TableFieldSchema_Mode_value[f.Mode]), Fields: tableFields(columns[i].Fields),
-			Description: f.Description, MaxLength: f.MaxLength, Precision: f.Precision, Scale: f.Scale, DefaultValueExpression: f.DefaultValueExpression,
+			Name:                   f.Name,
+			Type:                   storagepb.TableFieldSchema_Type(storagepb.TableFieldSchema_Type_value[kind]),
+			Mode:                   storagepb.TableFieldSchema_Mode(storagepb.TableFieldSchema_Mode_value[f.Mode]),
+			Fields:                 tableFields(columns[i].Fields),
+			Description:            f.Description,
+			MaxLength:              f.MaxLength,
+			Precision:              f.Precision,
+			Scale:                  f.Scale,
+			DefaultValueExpression: f.DefaultValueExpression,
 		})
 	}
 	return fields
 }
 
-func (w *writer) CreateWriteStream(ctx context.Context, request *storagepb.CreateWriteStreamRequest) (*storagepb.WriteStream, error) {
+func (w *writer) CreateWriteStream(
+	ctx context.Context,
+	request *storagepb.CreateWriteStreamRequest,
+) (*storagepb.WriteStream, error) {
 	return do(ctx, w.engine, func(s *engine.Session) *storagepb.WriteStream {
 		name, _ := parseTable(request.Parent)
 		table, kind := writableTable(s, name), request.GetWriteStream().GetType()
@@ -118,13 +144,22 @@ func (w *writer) CreateWriteStream(ctx context.Context, request *storagepb.Creat
 			failure.Check(failure.Unsupported("write streams of type %s", kind))
 		}
 		failure.Check(s.Limits.Stream(name.Project, s.State.Now))
-		st := &stream{ID: newFolder(s, streamLifetime), Table: name, TableCreated: table.Meta.CreationTime, Type: kind, Created: s.State.Now}
+		st := &stream{
+			ID:           newFolder(s, streamLifetime),
+			Table:        name,
+			TableCreated: table.Meta.CreationTime,
+			Type:         kind,
+			Created:      s.State.Now,
+		}
 		s.Commit(st.put)
 		return st.describe(request.Parent+"/streams/"+st.ID, table)
 	})
 }
 
-func (w *writer) GetWriteStream(ctx context.Context, request *storagepb.GetWriteStreamRequest) (*storagepb.WriteStream, error) {
+func (w *writer) GetWriteStream(
+	ctx context.Context,
+	request *storagepb.GetWriteStreamRequest,
+) (*storagepb.WriteStream, error) {
 	return locked(ctx, w, func(s *engine.Session) *storagepb.WriteStream {
 		st, table := findStream(s, request.Name)
 		described := st.describe(request.Name, table)
@@ -135,7 +170,10 @@ func (w *writer) GetWriteStream(ctx context.Context, request *storagepb.GetWrite
 	})
 }
 
-func (w *writer) FinalizeWriteStream(ctx context.Context, request *storagepb.FinalizeWriteStreamRequest) (*storagepb.FinalizeWriteStreamResponse, error) {
+func (w *writer) FinalizeWriteStream(
+	ctx context.Context,
+	request *storagepb.FinalizeWriteStreamRequest,
+) (*storagepb.FinalizeWriteStreamResponse, error) {
 	return locked(ctx, w, func(s *engine.Session) *storagepb.FinalizeWriteStreamResponse {
 		st, _ := findStream(s, request.Name)
 		if st.ID == defaultStream {
@@ -147,7 +185,10 @@ func (w *writer) FinalizeWriteStream(ctx context.Context, request *storagepb.Fin
 	})
 }
 
-func (w *writer) BatchCommitWriteStreams(ctx context.Context, request *storagepb.BatchCommitWriteStreamsRequest) (*storagepb.BatchCommitWriteStreamsResponse, error) {
+func (w *writer) BatchCommitWriteStreams(
+	ctx context.Context,
+	request *storagepb.BatchCommitWriteStreamsRequest,
+) (*storagepb.BatchCommitWriteStreamsResponse, error) {
 	return locked(ctx, w, func(s *engine.Session) *storagepb.BatchCommitWriteStreamsResponse {
 		name, _ := parseTable(request.Parent)
 		paths := slices.Compact(slices.Sorted(slices.Values(request.WriteStreams)))
@@ -161,11 +202,17 @@ func (w *writer) BatchCommitWriteStreams(ctx context.Context, request *storagepb
 			var st *stream
 			_ = failure.Catch(func() { st, _ = findStream(s, path) }) // reported as not found
 			if code, message := st.uncommittable(name); message != "" {
-				reply.StreamErrors = append(reply.StreamErrors, &storagepb.StorageError{Code: code, Entity: path, ErrorMessage: message})
+				reply.StreamErrors = append(
+					reply.StreamErrors,
+					&storagepb.StorageError{Code: code, Entity: path, ErrorMessage: message},
+				)
 				continue
 			}
 			for _, file := range st.Pending {
-				staged = append(staged, engine.Staged{Columns: file.Columns, Path: filepath.Join(folder(s, st.ID), file.Path)})
+				staged = append(staged, engine.Staged{
+					Columns: file.Columns,
+					Path:    filepath.Join(folder(s, st.ID), file.Path),
+				})
 			}
 			st.Pending, st.Committed = nil, s.State.Now
 			records = append(records, st.put)
@@ -198,6 +245,9 @@ func (st *stream) uncommittable(table catalog.Name) (storagepb.StorageError_Stor
 
 func commitRows(s *engine.Session, table catalog.Name, staged []engine.Staged, records ...catalog.Change) {
 	s.Retry(func(bool) {
-		s.Commit(append(records, s.Stream(table, staged, func(file *catalog.File) { file.AppendedAt = s.State.Now }))...)
+		s.Commit(append(
+			records,
+			s.Stream(table, staged, func(file *catalog.File) { file.AppendedAt = s.State.Now }),
+		)...)
 	})
 }

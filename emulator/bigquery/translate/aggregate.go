@@ -25,7 +25,9 @@ func (t *tree) aggregateScan(n *gsql.ResolvedAggregateScan, names []string) rela
 	for _, c := range must(n.AggregateList()) {
 		call := must(c.Expr()).(*gsql.ResolvedAggregateFunctionCall)
 		a := t.aggregation(call.ResolvedNonScalarFunctionCallBase)
-		a.order, a.limit, a.having = t.sortKeys(must(call.OrderByItemList())), must(call.Limit()), must(call.HavingModifier())
+		a.order = t.sortKeys(must(call.OrderByItemList()))
+		a.limit = must(call.Limit())
+		a.having = must(call.HavingModifier())
 		computed[t.column(must(c.Column()))] = a.sql()
 	}
 	for _, call := range must(n.GroupingCallList()) {
@@ -33,7 +35,10 @@ func (t *tree) aggregateScan(n *gsql.ResolvedAggregateScan, names []string) rela
 	}
 	grouping := "(" + strings.Join(keys, ", ") + ")"
 	if sets := must(n.GroupingSetList()); len(sets) > 0 {
-		grouping = duck.Join(sets, func(_ int, set gsql.ResolvedGroupingSetBaseNode) string { return t.groupingSet(set) })
+		grouping = duck.Join(
+			sets,
+			func(_ int, set gsql.ResolvedGroupingSetBaseNode) string { return t.groupingSet(set) },
+		)
 	}
 	return selecting(append(names, "nothing"), computed,
 		"("+keyed+" FROM "+input.from()+input.sorting()+") GROUP BY GROUPING SETS ("+grouping+")", relation{})
@@ -63,7 +68,8 @@ func (t *tree) analyticScan(n *gsql.ResolvedAnalyticScan, names []string) relati
 		if by := must(group.PartitionBy()); by != nil {
 			for _, ref := range must(by.PartitionByList()) {
 				if f := typeOf(ref); f.Repeated || f.Type == schema.Struct || f.Type == schema.Float64 {
-					failure.Check(failure.InvalidQuery.New("Partitioning by expressions of type %s is not allowed", f.TypeName()))
+					failure.Check(failure.InvalidQuery.New("Partitioning by expressions of type %s is not allowed",
+						f.TypeName()))
 				}
 			}
 			partition = "PARTITION BY " + t.refs(must(by.PartitionByList()))
@@ -153,7 +159,11 @@ func (a aggregation) gathered(withoutNulls bool) string {
 // finish calls a Go function on the gathered values and the call's other arguments.
 func (a aggregation) finish(function, list string) string {
 	args := append([]schema.Field{value.ArrayOf(a.Args[0])}, a.Args[1:]...)
-	return a.inGo(scalar.Signature{Name: function, Args: args, Result: a.Result}, false, append([]string{list}, a.args[1:]...))
+	return a.inGo(
+		scalar.Signature{Name: function, Args: args, Result: a.Result},
+		false,
+		append([]string{list}, a.args[1:]...),
+	)
 }
 
 func (a aggregation) sql() string {
@@ -170,8 +180,8 @@ func (a aggregation) sql() string {
 	switch a.Name {
 	case "$count_star":
 		return a.apply("count", "*")
-	case "count", "max", "any_value", "bit_and", "bit_or", "bit_xor", "row_number", "rank", "dense_rank", "percent_rank", "cume_dist",
-		"ntile":
+	case "count", "max", "any_value", "bit_and", "bit_or", "bit_xor", "row_number", "rank", "dense_rank",
+		"percent_rank", "cume_dist", "ntile":
 		return a.apply(a.Name, a.args...)
 	case "lag", "lead":
 		if len(a.args) == 1 {
@@ -201,7 +211,8 @@ func (a aggregation) sql() string {
 		return a.apply(strings.Replace(a.Name, "logical", "bool", 1), a.args...)
 	case "min":
 		if a.Result.Type == schema.Float64 { // NaN wins, and DuckDB has it as the greatest
-			return fmt.Sprintf("CASE WHEN isnan(%[1]s) THEN %[1]s ELSE %[2]s END", a.apply("max", a.args...), a.apply("min", a.args...))
+			return fmt.Sprintf("CASE WHEN isnan(%[1]s) THEN %[1]s ELSE %[2]s END",
+				a.apply("max", a.args...), a.apply("min", a.args...))
 		}
 		return a.apply("min", a.args...)
 	case "sum", "avg":
@@ -220,8 +231,13 @@ func (a aggregation) sql() string {
 	case "approx_top_count":
 		return a.finish("$top_count", "list_sort("+a.gathered(false)+")")
 	case "percentile_cont", "percentile_disc":
-		if !a.respectNulls && (a.Name == "percentile_disc" || a.Result.Type == schema.Float64) && a.Args[1].Type != schema.BigNumeric {
-			return a.apply(strings.Replace(a.Name, "percentile", "quantile", 1), a.args[0], "CAST("+a.args[1]+" AS DOUBLE)")
+		if !a.respectNulls && (a.Name == "percentile_disc" || a.Result.Type == schema.Float64) &&
+			a.Args[1].Type != schema.BigNumeric {
+			return a.apply(
+				strings.Replace(a.Name, "percentile", "quantile", 1),
+				a.args[0],
+				"CAST("+a.args[1]+" AS DOUBLE)",
+			)
 		}
 		return a.finish("$"+a.Name, "list_sort("+a.gathered(!a.respectNulls)+", 'ASC', 'NULLS FIRST')")
 	}

@@ -33,7 +33,11 @@ func (t *tree) signature(call *gsql.ResolvedFunctionCallBase) (s scalar.Signatur
 }
 
 var safeOperators = map[string]string{
-	"safe_add": "$add", "safe_subtract": "$subtract", "safe_multiply": "$multiply", "safe_divide": "$divide", "safe_negate": "$unary_minus",
+	"safe_add":      "$add",
+	"safe_subtract": "$subtract",
+	"safe_multiply": "$multiply",
+	"safe_divide":   "$divide",
+	"safe_negate":   "$unary_minus",
 }
 
 func (t *tree) call(call *gsql.ResolvedFunctionCall) string {
@@ -76,7 +80,10 @@ func (t *Translator) inGo(s scalar.Signature, safe bool, args []string) string {
 	if run == nil {
 		return unsupported("the function %s", strings.ToUpper(strings.TrimPrefix(s.Name, "$")))
 	}
-	return must(t.conn.Call(duck.Function{Key: s.Name + " " + strconv.FormatBool(safe), Args: s.Args, Result: s.Result, Run: run}, args...))
+	return must(t.conn.Call(
+		duck.Function{Key: s.Name + " " + strconv.FormatBool(safe), Args: s.Args, Result: s.Result, Run: run},
+		args...,
+	))
 }
 
 func (t *Translator) fail(message string, result schema.Field) string {
@@ -120,7 +127,8 @@ func (t *tree) special(s scalar.Signature, args []string) string {
 			if !strings.HasPrefix(s.Name, "$safe") {
 				outside = t.fail("'Array index ' || "+a[1]+" || ' is out of bounds'", s.Result)
 			}
-			return fmt.Sprintf("CASE WHEN len(%[1]s) IS NOT NULL AND %[2]s NOT BETWEEN %[3]s AND len(%[1]s) + %[3]s - 1 THEN %[4]s ELSE list_extract(%[1]s, %[2]s + 1 - %[3]s) END",
+			return fmt.Sprintf("CASE WHEN len(%[1]s) IS NOT NULL AND %[2]s NOT BETWEEN %[3]s AND len(%[1]s) + %[3]s "+
+				"- 1 THEN %[4]s ELSE list_extract(%[1]s, %[2]s + 1 - %[3]s) END",
 				a[0], a[1], first, outside)
 		})
 	case "error":

@@ -79,7 +79,12 @@ func (t *tree) comparison(name string, args []string, f schema.Field) string {
 		})
 	case "$in_array":
 		if comparesAlike(f) && anyColumn.MatchString(args[1]) { // a constant array is better hashed
-			return t.expand("CASE WHEN coalesce(len($1), 0) = 0 THEN FALSE WHEN list_contains($1, $0) THEN TRUE WHEN $0 IS NOT NULL AND list_count($1) = len($1) THEN FALSE END", args, nil)
+			return t.expand(
+				"CASE WHEN coalesce(len($1), 0) = 0 THEN FALSE WHEN list_contains($1, "+
+					"$0) THEN TRUE WHEN $0 IS NOT NULL AND list_count($1) = len($1) THEN FALSE END",
+				args,
+				nil,
+			)
 		}
 		return t.in(args[0], f, "SELECT unnest("+args[1]+")")
 	case "nullif":
@@ -114,7 +119,8 @@ func (t *tree) condition(e gsql.ResolvedExprNode) string {
 		return "nullif(" + t.expr(sides[0]) + ", CAST('nan' AS DOUBLE)) = " + t.expr(sides[1])
 	}
 	if either := operands(e, "$or"); len(either) == 2 {
-		if sql := cmp.Or(t.nullSafeEquality(either[0], either[1]), t.nullSafeEquality(either[1], either[0])); sql != "" {
+		sql := cmp.Or(t.nullSafeEquality(either[0], either[1]), t.nullSafeEquality(either[1], either[0]))
+		if sql != "" {
 			return sql
 		}
 	}

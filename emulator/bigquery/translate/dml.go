@@ -34,7 +34,8 @@ func Target(statement *analyzer.Statement) *catalog.Table {
 	name := must(must(scan.Table()).FullName())
 	r := statement.Relations[name]
 	if r.Wildcard || r.View != nil || r.Tables == nil {
-		failure.Check(failure.InvalidQuery.New("DML over %s is not supported: it is a view or a wildcard, not a table", name))
+		failure.Check(failure.InvalidQuery.New("DML over %s is not supported: it is a view or a wildcard, not a table",
+			name))
 	}
 	failure.Check(r.Tables[0].CheckWritable())
 	return r.Tables[0]
@@ -69,13 +70,18 @@ func (t *Translator) Mutation(statement *analyzer.Statement) Mutation {
 	case *gsql.ResolvedInsertStmt:
 		return Mutation{SQL: m.insert(s)}
 	case *gsql.ResolvedDeleteStmt:
-		return Mutation{SQL: m.changes("row_id", target+" WHERE "+m.condition(must(s.WhereExpr())), []clause{m.deleting("TRUE")})}
+		return Mutation{
+			SQL: m.changes("row_id", target+" WHERE "+m.condition(must(s.WhereExpr())), []clause{m.deleting("TRUE")}),
+		}
 	case *gsql.ResolvedUpdateStmt:
 		if from := must(s.FromScan()); from != nil {
 			target += ", " + m.scan(from).from()
 		}
 		update := clause{"TRUE", "U", m.updated(must(s.UpdateItemList()))}
-		return Mutation{SQL: m.changes("row_id", target+" WHERE "+m.condition(must(s.WhereExpr())), []clause{update}), Updates: true}
+		return Mutation{
+			SQL:     m.changes("row_id", target+" WHERE "+m.condition(must(s.WhereExpr())), []clause{update}),
+			Updates: true,
+		}
 	}
 	return m.merge(statement.Tree.(*gsql.ResolvedMergeStmt), target)
 }
@@ -87,7 +93,8 @@ func (m mutator) insert(s *gsql.ResolvedInsertStmt) string {
 	columns := must(s.InsertColumnList())
 	if query := must(s.Query()); query != nil {
 		input := m.scan(query)
-		return "SELECT " + positional(m.inserted(columns, m.columns(must(s.QueryOutputColumnList())))) + " FROM " + input.from() + input.sorting()
+		return "SELECT " + positional(m.inserted(columns, m.columns(must(s.QueryOutputColumnList())))) + " FROM " +
+			input.from() + input.sorting()
 	}
 	rows := duck.Join(must(s.RowList()), func(_ int, row *gsql.ResolvedInsertRow) string {
 		return "(" + strings.Join(m.insertedRow(columns, row), ", ") + ")"
@@ -152,7 +159,8 @@ func (m mutator) assign(old string, f schema.Field, path []int, given string) st
 	}
 	changed := m.assign(member(old, path[0]), f.Fields[path[0]], path[1:], given)
 	refusal := m.fail(duck.Quote("Cannot set field of NULL "+f.TypeName()), f)
-	return fmt.Sprintf("CASE WHEN %[1]s IS NULL THEN %[2]s ELSE struct_update(%[1]s, %[3]s := %[4]s) END", old, refusal, duck.Name(path[0]), changed)
+	return fmt.Sprintf("CASE WHEN %[1]s IS NULL THEN %[2]s ELSE struct_update(%[1]s, %[3]s := %[4]s) END",
+		old, refusal, duck.Name(path[0]), changed)
 }
 
 func (m mutator) deleting(when string) clause {
@@ -180,7 +188,8 @@ func (m mutator) changes(rowID, from string, clauses []clause) string {
 	for i, c := range clauses {
 		fitting += " WHEN " + c.when + " THEN " + strconv.Itoa(i)
 	}
-	return fmt.Sprintf("SELECT %s AS row_id, %s AS action, %s FROM (SELECT *, %s END AS clause FROM %s) WHERE clause IS NOT NULL",
+	return fmt.Sprintf("SELECT %s AS row_id, %s AS action, %s FROM (SELECT *, %s END AS clause "+
+		"FROM %s) WHERE clause IS NOT NULL",
 		rowID, choose(func(c clause) string { return "'" + c.action + "'" }), positional(values), fitting, from)
 }
 
@@ -209,8 +218,13 @@ func (m mutator) merge(s *gsql.ResolvedMergeStmt, target string) (mutation Mutat
 	}
 	add(gsql.ResolvedMergeWhenEnums_MatchTypeMatched, "row_id", "pairs")
 	add(gsql.ResolvedMergeWhenEnums_MatchTypeNotMatchedBySource, "row_id", target+" ANTI JOIN pairs USING (row_id)")
-	add(gsql.ResolvedMergeWhenEnums_MatchTypeNotMatchedByTarget, "CAST(NULL AS BIGINT)", "source ANTI JOIN pairs USING (source_id)")
-	mutation.SQL = fmt.Sprintf("WITH source AS MATERIALIZED (SELECT *, row_number() OVER () AS source_id FROM %s), pairs AS MATERIALIZED (FROM %s JOIN source ON %s) %s",
+	add(
+		gsql.ResolvedMergeWhenEnums_MatchTypeNotMatchedByTarget,
+		"CAST(NULL AS BIGINT)",
+		"source ANTI JOIN pairs USING (source_id)",
+	)
+	mutation.SQL = fmt.Sprintf("WITH source AS MATERIALIZED (SELECT *, row_number() OVER () AS source_id "+
+		"FROM %s), pairs AS MATERIALIZED (FROM %s JOIN source ON %s) %s",
 		m.scan(must(s.FromScan())).from(), target, m.condition(must(s.MergeExpr())), strings.Join(parts, " UNION ALL "))
 	return mutation
 }
@@ -219,13 +233,15 @@ func (m mutator) merge(s *gsql.ResolvedMergeStmt, target string) (mutation Mutat
 func (m mutator) isCorrelated(node gsql.ResolvedNode) bool {
 	return has(node, func(n gsql.ResolvedNode) bool {
 		subquery, ok := n.(*gsql.ResolvedSubqueryExpr)
-		return ok && len(must(subquery.ParameterList())) > 0 && has(must(subquery.Subquery()), is[*gsql.ResolvedTableScan])
+		return ok && len(must(subquery.ParameterList())) > 0 &&
+			has(must(subquery.Subquery()), is[*gsql.ResolvedTableScan])
 	})
 }
 
 // has tells whether test holds for node or anything below it.
 func has(node gsql.ResolvedNode, test func(gsql.ResolvedNode) bool) bool {
-	return test(node) || slices.ContainsFunc(must(node.GetChildNodes()), func(child gsql.ResolvedNode) bool { return has(child, test) })
+	return test(node) ||
+		slices.ContainsFunc(must(node.GetChildNodes()), func(child gsql.ResolvedNode) bool { return has(child, test) })
 }
 
 func is[T any](node gsql.ResolvedNode) bool {

@@ -71,7 +71,11 @@ func (t *tree) expr(node gsql.ResolvedExprNode) string {
 		return member(t.expr(must(e.Expr())), int(must(e.FieldIdx())))
 	case *gsql.ResolvedGetJsonField:
 		json := value.Of(schema.JSON)
-		return t.inGo(scalar.Signature{Name: "$subscript", Args: []schema.Field{json, value.Of(schema.String)}, Result: json},
+		return t.inGo(scalar.Signature{
+			Name:   "$subscript",
+			Args:   []schema.Field{json, value.Of(schema.String)},
+			Result: json,
+		},
 			false, []string{t.expr(must(e.Expr())), duck.Quote(must(e.FieldName()))})
 	case *gsql.ResolvedWithExpr:
 		return t.withExpression(must(e.AssignmentList()), must(e.Expr()))
@@ -87,9 +91,9 @@ func (t *Translator) Cast(sql string, from, to schema.Field, safe bool) string {
 	case sameTypes(from, to):
 		return sql
 	case from.Repeated:
-	case pair == "INT64 FLOAT64", pair == "INT64 NUMERIC", pair == "INT64 STRING", pair == "BOOL STRING", pair == "BOOL INT64",
-		pair == "DATE DATETIME", pair == "DATE TIMESTAMP", pair == "DATETIME TIMESTAMP", pair == "TIMESTAMP DATETIME",
-		pair == "DATETIME DATE", pair == "TIMESTAMP DATE", pair == "DATE STRING":
+	case pair == "INT64 FLOAT64", pair == "INT64 NUMERIC", pair == "INT64 STRING", pair == "BOOL STRING",
+		pair == "BOOL INT64", pair == "DATE DATETIME", pair == "DATE TIMESTAMP", pair == "DATETIME TIMESTAMP",
+		pair == "TIMESTAMP DATETIME", pair == "DATETIME DATE", pair == "TIMESTAMP DATE", pair == "DATE STRING":
 		return duck.Cast(sql, to)
 	}
 	return t.inGo(scalar.Signature{Name: "$cast", Args: []schema.Field{from}, Result: to}, safe, []string{sql})
@@ -111,7 +115,8 @@ func (t *tree) subquery(e *gsql.ResolvedSubqueryExpr) string {
 	switch kind {
 	case gsql.ResolvedSubqueryExprEnums_SubqueryTypeScalar:
 		// The check is outside the subquery, which DuckDB runs even in a branch that is not taken.
-		return t.bind([]string{"(SELECT " + duck.Struct([]string{"count(*)", "first(" + column + ")"}) + " FROM " + input.from() + ")"}, func(a []string) string {
+		counted := duck.Struct([]string{"count(*)", "first(" + column + ")"})
+		return t.bind([]string{"(SELECT " + counted + " FROM " + input.from() + ")"}, func(a []string) string {
 			tooMany := t.fail("'Scalar subquery produced more than one element'", typeOf(e))
 			return "CASE WHEN " + member(a[0], 0) + " > 1 THEN " + tooMany + " ELSE " + member(a[0], 1) + " END"
 		})
@@ -132,8 +137,12 @@ func (t *tree) checkDecorrelates(e *gsql.ResolvedSubqueryExpr) {
 		return ok && slices.Contains(outer, t.expr(ref))
 	}
 	if outer[0] != "" && has(must(e.Subquery()), func(n gsql.ResolvedNode) bool {
-		return (is[*gsql.ResolvedLimitOffsetScan](n) || is[*gsql.ResolvedOrderByScan](n)) && has(n, is[*gsql.ResolvedTableScan]) && has(n, isOuter)
+		return (is[*gsql.ResolvedLimitOffsetScan](n) || is[*gsql.ResolvedOrderByScan](n)) &&
+			has(n, is[*gsql.ResolvedTableScan]) && has(n, isOuter)
 	}) {
-		failure.Check(failure.InvalidQuery.New("Correlated subqueries that reference other tables are not supported unless they can be de-correlated, such as by transforming them into an efficient JOIN."))
+		failure.Check(failure.InvalidQuery.New(
+			"Correlated subqueries that reference other tables are not supported unless they can be de-correlated, " +
+				"such as by transforming them into an efficient JOIN.",
+		))
 	}
 }

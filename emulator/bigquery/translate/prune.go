@@ -89,8 +89,10 @@ func either(branches []filters) filters {
 }
 
 // pruningFunction matches the functions of a partitioning column that BigQuery can prune through.
-var pruningFunction = regexp.MustCompile(`^(\$(equal|not_equal|(less|greater)(_or_equal)?|between|in|in_array|is_null|not|and|or|like|extract(_date)?)|` +
-	`(date|datetime|timestamp)(_add|_sub|_diff|_trunc)?|format_(date|timestamp)|starts_with|ends_with|regexp_contains|parse_date)$`)
+var pruningFunction = regexp.MustCompile(`^(\$(equal|not_equal|(less|greater)(_or_equal)?|between|in|` +
+	`in_array|is_null|not|and|or|like|extract(_date)?)|` +
+	`(date|datetime|timestamp)(_add|_sub|_diff|_trunc)?|format_(date|timestamp)|` +
+	`starts_with|ends_with|regexp_contains|parse_date)$`)
 
 // prunableColumns lists the columns that e depends on, or nothing if BigQuery cannot prune by it.
 func (m *meter) prunableColumns(e gsql.ResolvedExprNode) (columns []string) {

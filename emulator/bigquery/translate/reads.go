@@ -46,9 +46,13 @@ func (t *Translator) Reads(statement *analyzer.Statement) (reads []Read) {
 	case *gsql.ResolvedUpdateStmt:
 		m.mutation(s, m.narrow(nil, must(s.WhereExpr())), true)
 	case *gsql.ResolvedMergeStmt:
-		m.mutation(s, m.mergeFilters(s), slices.ContainsFunc(must(s.WhenClauseList()), func(when *gsql.ResolvedMergeWhen) bool {
-			return must(when.ActionType()) != gsql.ResolvedMergeWhenEnums_ActionTypeInsert
-		}))
+		m.mutation(
+			s,
+			m.mergeFilters(s),
+			slices.ContainsFunc(must(s.WhenClauseList()), func(when *gsql.ResolvedMergeWhen) bool {
+				return must(when.ActionType()) != gsql.ResolvedMergeWhenEnums_ActionTypeInsert
+			}),
+		)
 	}
 	return reads
 }
@@ -62,7 +66,8 @@ func (t *tree) meter(reads *[]Read) *meter {
 
 func isPrunable(statement *analyzer.Statement) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(statement.Relations)), func(r *analyzer.Relation) bool {
-		return r.Wildcard || r.View != nil && isPrunable(r.View) || r.Tables != nil && r.Tables[0].PartitionColumn() >= 0
+		return r.Wildcard || r.View != nil && isPrunable(r.View) ||
+			r.Tables != nil && r.Tables[0].PartitionColumn() >= 0
 	})
 }
 
@@ -95,7 +100,9 @@ func (m *meter) mutation(s gsql.ResolvedStatementNode, f filters, rewrites bool)
 // children visits a node's expressions and then, without filters, its scans other than target.
 func (m *meter) children(node gsql.ResolvedNode, target *gsql.ResolvedTableScan) {
 	for _, scan := range m.uses(node) {
-		if table, ok := scan.(*gsql.ResolvedTableScan); ok && target != nil && slices.Equal(m.columns(must(table.ColumnList())), m.columns(must(target.ColumnList()))) &&
+		table, ok := scan.(*gsql.ResolvedTableScan)
+		if ok && target != nil &&
+			slices.Equal(m.columns(must(table.ColumnList())), m.columns(must(target.ColumnList()))) &&
 			m.relationOf(table) == m.relationOf(target) {
 			continue
 		}

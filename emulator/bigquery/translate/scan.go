@@ -124,7 +124,12 @@ func (t *tree) scan(node gsql.ResolvedScanNode) relation {
 			gsql.ResolvedJoinScanEnums_JoinTypeFull: " FULL",
 		}[must(n.JoinType())]
 		left, right := t.scan(must(n.LeftScan())), t.scan(must(n.RightScan()))
-		return selecting(names, nil, left.from()+kind+" JOIN "+right.from()+" ON "+t.condition(must(n.JoinExpr())), relation{})
+		return selecting(
+			names,
+			nil,
+			left.from()+kind+" JOIN "+right.from()+" ON "+t.condition(must(n.JoinExpr())),
+			relation{},
+		)
 	case *gsql.ResolvedArrayScan:
 		return t.arrayScan(n, names)
 	case *gsql.ResolvedAggregateScan:
@@ -132,7 +137,12 @@ func (t *tree) scan(node gsql.ResolvedScanNode) relation {
 	case *gsql.ResolvedAnalyticScan:
 		return t.analyticScan(n, names)
 	case *gsql.ResolvedOrderByScan:
-		return selecting(names, nil, t.scan(must(n.InputScan())).from(), relation{order: t.sortKeys(must(n.OrderByItemList()))})
+		return selecting(
+			names,
+			nil,
+			t.scan(must(n.InputScan())).from(),
+			relation{order: t.sortKeys(must(n.OrderByItemList()))},
+		)
 	case *gsql.ResolvedLimitOffsetScan:
 		input := t.scan(must(n.InputScan()))
 		rest := input.from() + input.sorting() + " LIMIT " + t.expr(must(n.Limit()))
@@ -163,11 +173,17 @@ func (t *tree) scan(node gsql.ResolvedScanNode) relation {
 		}
 		return renaming(names, "("+strings.Join(operands, operator)+")")
 	case *gsql.ResolvedSampleScan:
-		if !strings.EqualFold(must(n.Method()), "system") || must(n.Unit()) != gsql.ResolvedSampleScanEnums_SampleUnitPercent {
+		if !strings.EqualFold(must(n.Method()), "system") ||
+			must(n.Unit()) != gsql.ResolvedSampleScanEnums_SampleUnitPercent {
 			failure.Check(failure.InvalidQuery.New("TABLESAMPLE must be SYSTEM (n PERCENT)"))
 		}
 		t.Volatile = true
-		return selecting(names, nil, t.scan(must(n.InputScan())).from()+" WHERE random() * 100 < "+t.expr(must(n.Size())), relation{})
+		return selecting(
+			names,
+			nil,
+			t.scan(must(n.InputScan())).from()+" WHERE random() * 100 < "+t.expr(must(n.Size())),
+			relation{},
+		)
 	case *gsql.ResolvedWithScan:
 		return t.withScan(n)
 	case *gsql.ResolvedWithRefScan:
@@ -189,7 +205,8 @@ func hasFrom(item *gsql.ResolvedSetOperationItem) bool {
 }
 
 func (t *tree) operand(item *gsql.ResolvedSetOperationItem) string {
-	return "SELECT " + positional(t.columns(must(item.OutputColumnList()))) + " FROM " + t.scan(must(item.Scan())).from()
+	return "SELECT " + positional(t.columns(must(item.OutputColumnList()))) + " FROM " +
+		t.scan(must(item.Scan())).from()
 }
 
 func (t *tree) withScan(n *gsql.ResolvedWithScan) relation {
@@ -197,7 +214,8 @@ func (t *tree) withScan(n *gsql.ResolvedWithScan) relation {
 		name, subquery := t.unique("with"), must(entry.WithSubquery())
 		input := t.scan(subquery)
 		t.with[must(entry.WithQueryName())] = name
-		return name + " AS (SELECT " + positional(t.outputsOf(subquery)) + " FROM " + input.from() + input.sorting() + ")"
+		return name + " AS (SELECT " + positional(t.outputsOf(subquery)) + " FROM " + input.from() + input.sorting() +
+			")"
 	})
 	query := t.scan(must(n.Query()))
 	query.sql = "WITH " + entries + " SELECT * FROM " + query.from()
@@ -214,7 +232,8 @@ func (t *tree) recursiveScan(n *gsql.ResolvedRecursiveScan, names []string) rela
 	defer func() { t.with[""] = outer }()
 	next := fmt.Sprintf("(SELECT CASE WHEN max(round) >= 500 THEN %s ELSE max(round) + 1 END FROM %s)",
 		t.fail("'A recursive CTE has reached the maximum number of iterations: 500'", value.Of(schema.Int64)), name)
-	return renaming(names, fmt.Sprintf("(WITH RECURSIVE %[1]s AS (SELECT *, CAST(0 AS BIGINT) AS round FROM (%[2]s) UNION ALL SELECT *, %[3]s FROM (%[4]s)) FROM %[1]s)",
+	return renaming(names, fmt.Sprintf("(WITH RECURSIVE %[1]s AS (SELECT *, CAST(0 AS BIGINT) AS round "+
+		"FROM (%[2]s) UNION ALL SELECT *, %[3]s FROM (%[4]s)) FROM %[1]s)",
 		name, t.operand(must(n.NonRecursiveTerm())), next, t.operand(must(n.RecursiveTerm()))))
 }
 
@@ -231,16 +250,19 @@ func (t *tree) arrayScan(n *gsql.ResolvedArrayScan, names []string) relation {
 	}
 	from := "(SELECT *, " + t.expr(must(n.ArrayExpr())) + " AS " + array + " FROM " + input.from() + ")"
 	elements := func(list string) string {
-		return fmt.Sprintf("unnest(%s) AS %s, unnest(range(len(%s))) AS %s", list, t.column(must(n.ElementColumn())), array, offset)
+		return fmt.Sprintf("unnest(%s) AS %s, unnest(range(len(%s))) AS %s",
+			list, t.column(must(n.ElementColumn())), array, offset)
 	}
 	condition := must(n.JoinExpr())
 	switch {
 	case !must(n.IsOuter()):
 		from = "(SELECT *, " + elements(array) + " FROM " + from + ") WHERE " + t.condition(condition)
 	case condition == nil:
-		from = "(SELECT *, " + elements("CASE WHEN len("+array+") > 0 THEN "+array+" ELSE [NULL] END") + " FROM " + from + ")"
+		from = "(SELECT *, " + elements("CASE WHEN len("+array+") > 0 THEN "+array+" ELSE [NULL] END") + " FROM " +
+			from + ")"
 	default:
-		from += " LEFT JOIN LATERAL (FROM (SELECT " + elements(array) + ") WHERE " + t.condition(condition) + ") ON TRUE"
+		from += " LEFT JOIN LATERAL (FROM (SELECT " + elements(array) + ") WHERE " + t.condition(condition) +
+			") ON TRUE"
 	}
 	return selecting(names, nil, from, ordered)
 }

@@ -95,7 +95,8 @@ func (t *Translator) memberRows(r *analyzer.Relation, table *catalog.Table) stri
 		case place < 0:
 			values = append(values, t.fit(duck.Literal(nil, f), value.Plain(f)))
 		case stored[place].Type != f.Type || stored[place].Repeated != f.Repeated:
-			failure.Check(failure.Invalid.New("Cannot read field '%s' of type %s as %s", f.Name, stored[place].TypeName(), f.TypeName()))
+			failure.Check(failure.Invalid.New("Cannot read field '%s' of type %s as %s",
+				f.Name, stored[place].TypeName(), f.TypeName()))
 		default:
 			values = append(values, t.Conform(duck.Name(place), stored[place], f))
 		}
@@ -136,7 +137,8 @@ func (t *Translator) Conform(sql string, from, to schema.Field) string {
 		return sql
 	case from.Repeated:
 		element := t.unique("element")
-		return "list_transform(" + sql + ", lambda " + element + ": " + t.Conform(element, from.Element(), to.Element()) + ")"
+		return "list_transform(" + sql + ", lambda " + element + ": " +
+			t.Conform(element, from.Element(), to.Element()) + ")"
 	}
 	members := make([]string, len(to.Fields))
 	for i, f := range to.Fields {
@@ -156,7 +158,10 @@ func (t *Translator) FitColumn(table *catalog.Table, i int, f schema.Field) stri
 	}
 	unit := table.Meta.TimePartitioning.Type
 	return fmt.Sprintf("CASE WHEN %[1]s <> date_trunc('%[2]s', %[1]s) THEN %[3]s ELSE %[1]s END", sql, unit,
-		t.fail("'Invalid timestamp for pseudo column _PARTITIONTIME: it must be the start of a partition ("+unit+")'", f))
+		t.fail(
+			"'Invalid timestamp for pseudo column _PARTITIONTIME: it must be the start of a partition ("+unit+")'",
+			f,
+		))
 }
 
 // fit spells a value as column f stores it, and fails if the column refuses it. It may repeat sql.
@@ -187,12 +192,15 @@ func PartitionID(table *catalog.Table) string {
 	var inside, id string
 	if by := table.Meta.RangePartitioning; by != nil {
 		inside = fmt.Sprintf("%[1]s >= %[2]d AND %[1]s < %[3]d", column, by.Range.Start, by.Range.End)
-		id = fmt.Sprintf("CAST(%[1]s - (CAST(%[1]s AS HUGEINT) - (%[2]d)) %% %[3]d AS VARCHAR)", column, by.Range.Start, by.Range.Interval)
+		id = fmt.Sprintf("CAST(%[1]s - (CAST(%[1]s AS HUGEINT) - (%[2]d)) %% %[3]d AS VARCHAR)",
+			column, by.Range.Start, by.Range.Interval)
 	} else {
 		inside = fmt.Sprintf("%[1]s >= DATE '1960-01-01' AND %[1]s < DATE '2160-01-01'", column)
-		id = "strftime(" + column + ", '" + "%Y%m%d%H"[:len(catalog.PartitionLayout(table.Meta.TimePartitioning.Type))-2] + "')"
+		id = "strftime(" + column + ", '" +
+			"%Y%m%d%H"[:len(catalog.PartitionLayout(table.Meta.TimePartitioning.Type))-2] + "')"
 	}
-	return fmt.Sprintf("CASE WHEN %s IS NULL THEN '%s' WHEN %s THEN %s ELSE '%s' END", column, catalog.NullPartition, inside, id, catalog.Unpartitioned)
+	return fmt.Sprintf("CASE WHEN %s IS NULL THEN '%s' WHEN %s THEN %s ELSE '%s' END",
+		column, catalog.NullPartition, inside, id, catalog.Unpartitioned)
 }
 
 // InPartition keeps those of a table's rows that lie in a partition, if one is given.
@@ -210,7 +218,8 @@ func (t *Translator) Size(sql string, f schema.Field) string {
 	switch {
 	case f.Repeated:
 		element := t.unique("element")
-		return "coalesce(list_sum(list_transform(" + sql + ", lambda " + element + ": " + t.Size(element, f.Element()) + ")), 0)"
+		return "coalesce(list_sum(list_transform(" + sql + ", lambda " + element + ": " +
+			t.Size(element, f.Element()) + ")), 0)"
 	case f.Type == schema.Struct:
 		sum := "0"
 		for i, field := range f.Fields {

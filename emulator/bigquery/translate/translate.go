@@ -47,7 +47,12 @@ func (t *Translator) tree(statement *analyzer.Statement) *tree {
 	if _, ok := t.trees[statement]; !ok {
 		t.trees[statement] = len(t.trees)
 	}
-	return &tree{Translator: t, statement: statement, prefix: fmt.Sprintf("c%d_", t.trees[statement]), with: map[string]string{}}
+	return &tree{
+		Translator: t,
+		statement:  statement,
+		prefix:     fmt.Sprintf("c%d_", t.trees[statement]),
+		with:       map[string]string{},
+	}
 }
 
 func must[T any](v T, err error) T { return failure.Must(v, err) }

@@ -61,7 +61,8 @@ func Parse(text string, t schema.Type) (any, error) {
 			return n, nil
 		}
 	case schema.Float64:
-		if f, err := strconv.ParseFloat(trimmed, 64); (err == nil || errors.Is(err, strconv.ErrRange)) && !strings.Contains(text, "_") {
+		f, err := strconv.ParseFloat(trimmed, 64)
+		if (err == nil || errors.Is(err, strconv.ErrRange)) && !strings.Contains(text, "_") {
 			return f, nil
 		}
 	case schema.Numeric, schema.BigNumeric:
@@ -87,7 +88,8 @@ func Parse(text string, t schema.Type) (any, error) {
 	case schema.Bytes:
 		return text, nil
 	}
-	return nil, failure.Worded("Bad %s value: %s", strings.Replace(strings.ToLower(string(t)), "float64", "double", 1), text)
+	return nil, failure.Worded("Bad %s value: %s",
+		strings.Replace(strings.ToLower(string(t)), "float64", "double", 1), text)
 }
 
 // Cast converts a value as CAST does. Structs convert member by member, in order.
@@ -125,7 +127,8 @@ func Cast(v any, from, to schema.Field) (any, error) {
 		exact := new(big.Rat).SetFloat64(v)
 		switch {
 		case exact == nil:
-			return nil, failure.Worded("Illegal conversion of non-finite floating point number to %s: %s", to.Type, floatText(v))
+			return nil, failure.Worded("Illegal conversion of non-finite floating point number to %s: %s",
+				to.Type, floatText(v))
 		case to.Type == schema.Int64:
 			return castDecimal(Decimal{Units: Quotient(exact.Num(), exact.Denom(), HalfAway)}, to.Type)
 		}
@@ -185,14 +188,22 @@ func Fit(v any, f schema.Field) (any, error) {
 				length = utf8.RuneCountInString(v)
 			}
 			if length > f.MaxLength {
-				return nil, failure.Worded("Field %s: %s has maximum length %d but got a value with length %d", f.Name, f.TypeName(), f.MaxLength, length)
+				return nil, failure.Worded("Field %s: %s has maximum length %d but got a value with length %d",
+					f.Name, f.TypeName(), f.MaxLength, length)
 			}
 		}
 	case Decimal:
 		if f.Precision > 0 {
 			rounded := v.Rescale(f.Scale, HalfAway)
 			if rounded.Units.CmpAbs(Pow10(f.Precision)) >= 0 {
-				return nil, failure.Worded("Field %s: %s has precision %d and scale %d but got a value that is not in range: %s", f.Name, f.TypeName(), f.Precision, f.Scale, v)
+				return nil, failure.Worded(
+					"Field %s: %s has precision %d and scale %d but got a value that is not in range: %s",
+					f.Name,
+					f.TypeName(),
+					f.Precision,
+					f.Scale,
+					v,
+				)
 			}
 			return rounded.As(f.Type)
 		}

@@ -96,7 +96,10 @@ func Shape(text string) (orb.Geometry, error) {
 	if emptyShape.MatchString(text) {
 		return orb.Collection{}, nil
 	}
-	text = barePoints.ReplaceAllStringFunc(strings.ReplaceAll(text, ", ", ","), strings.NewReplacer("(", "((", ",", "),(", ")", "))").Replace)
+	text = barePoints.ReplaceAllStringFunc(
+		strings.ReplaceAll(text, ", ", ","),
+		strings.NewReplacer("(", "((", ",", "),(", ")", "))").Replace,
+	)
 	return wkt.Unmarshal(text)
 }
 

@@ -130,7 +130,10 @@ func canonicalNumber(n json.Number, round bool) (any, error) {
 	if !round && text != string(n) {
 		written, ok := ParseDecimal(string(n))
 		if kept, _ := ParseDecimal(text); !ok || written.Rat().Cmp(kept.Rat()) != 0 {
-			return nil, failure.Worded("Invalid input: Input number: %s cannot round-trip through string representation", n)
+			return nil, failure.Worded(
+				"Invalid input: Input number: %s cannot round-trip through string representation",
+				n,
+			)
 		}
 	}
 	return json.Number(text), nil

@@ -13,9 +13,11 @@ import (
 )
 
 var (
-	instantSyntax = regexp.MustCompile(`^(\d{4})-(\d\d?)-(\d\d?)(?:[ Tt](\d\d?):(\d\d?):(\d\d?)(?:\.(\d{1,6}))?)?( ?[A-Za-z+-].*)?$`)
-	offsetSyntax  = regexp.MustCompile(`^(?:UTC)?([+-])(\d\d?)(?::?(\d\d))?$`)
-	zoneFiles     sync.Map // time.LoadLocation reads its file on every call
+	instantSyntax = regexp.MustCompile(
+		`^(\d{4})-(\d\d?)-(\d\d?)(?:[ Tt](\d\d?):(\d\d?):(\d\d?)(?:\.(\d{1,6}))?)?( ?[A-Za-z+-].*)?$`,
+	)
+	offsetSyntax = regexp.MustCompile(`^(?:UTC)?([+-])(\d\d?)(?::?(\d\d))?$`)
+	zoneFiles    sync.Map // time.LoadLocation reads its file on every call
 )
 
 // Zone finds a time zone by its name or its offset.

@@ -26,7 +26,8 @@ func (d *describer) record(columns schema.Schema) object {
 	for i, column := range columns {
 		fields[i] = object{"name": column.Name, "type": []any{"null", d.value(column)}, "default": nil}
 		if column.Repeated {
-			fields[i]["type"], fields[i]["default"] = object{"type": "array", "items": fields[i]["type"].([]any)[1]}, []any{}
+			fields[i]["type"] = object{"type": "array", "items": fields[i]["type"].([]any)[1]}
+			fields[i]["default"] = []any{}
 		}
 		if column.Description != "" {
 			fields[i]["doc"] = column.Description

@@ -55,7 +55,12 @@ func open(file *typed.Fetcher) typed.Decoder {
 			metadata[key] = takeText(w)
 		}
 	}
-	r := &reader{file: file, sync: bytes.Clone(w.Take(syncSize)), firstBlock: w.Offset(), columns: parseColumns(metadata["avro.schema"])}
+	r := &reader{
+		file:       file,
+		sync:       bytes.Clone(w.Take(syncSize)),
+		firstBlock: w.Offset(),
+		columns:    parseColumns(metadata["avro.schema"]),
+	}
 	var known bool
 	r.codec, known = map[string]codec.Codec{
 		"": codec.None, "null": codec.None, "deflate": codec.Deflate, "snappy": codec.Snappy,

@@ -87,7 +87,12 @@ func structNode(kind kind, children []*node) *node {
 }
 
 func listNode(element *node) *node {
-	return &node{kind: list, children: []*node{element}, offsets: []int32{0}, shape: &typed.Shape{Element: element.shape}}
+	return &node{
+		kind:     list,
+		children: []*node{element},
+		offsets:  []int32{0},
+		shape:    &typed.Shape{Element: element.shape},
+	}
 }
 
 func (n *node) called(name string) *node {
@@ -208,8 +213,16 @@ func integerLeaf(logicalType string) *typed.Leaf {
 		return typed.Date()
 	}
 	dash := strings.LastIndexByte(logicalType, '-') + 1
-	t := map[string]schema.Type{"time-": schema.Time, "timestamp-": schema.Timestamp, "local-timestamp-": schema.DateTime}[logicalType[:dash]]
-	unit := map[string]time.Duration{"millis": time.Millisecond, "micros": time.Microsecond, "nanos": time.Nanosecond}[logicalType[dash:]]
+	t := map[string]schema.Type{
+		"time-":            schema.Time,
+		"timestamp-":       schema.Timestamp,
+		"local-timestamp-": schema.DateTime,
+	}[logicalType[:dash]]
+	unit := map[string]time.Duration{
+		"millis": time.Millisecond,
+		"micros": time.Microsecond,
+		"nanos":  time.Nanosecond,
+	}[logicalType[dash:]]
 	if t == "" || unit == 0 {
 		return typed.Plain(schema.Int64)
 	}

@@ -86,7 +86,8 @@ func newCompressor(compression string) (codec string, compress compressor, err e
 		encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(blockSize))
 		return "zstandard", func(dst, block []byte) ([]byte, error) { return encoder.EncodeAll(block, dst), nil }, err
 	}
-	return "", nil, fmt.Errorf("an Avro file cannot be compressed with %q: use snappy, deflate, zstd or none", compression)
+	return "", nil, fmt.Errorf("an Avro file cannot be compressed with %q: use snappy, deflate, zstd or none",
+		compression)
 }
 
 // Write encodes a batch.
@@ -95,7 +96,10 @@ func (w *Writer) Write(record arrow.RecordBatch) error {
 	for row := range int(record.NumRows()) {
 		w.block = encode(w.block, row)
 		if w.nullElement != "" {
-			return &rows.Unreadable{Column: w.nullElement, Reason: "an ARRAY holds a NULL element, which BigQuery does not allow"}
+			return &rows.Unreadable{
+				Column: w.nullElement,
+				Reason: "an ARRAY holds a NULL element, which BigQuery does not allow",
+			}
 		}
 		if w.count++; len(w.block) >= blockSize {
 			if err := w.send(); err != nil {
@@ -151,7 +155,9 @@ func (w *Writer) members(fields schema.Schema, column func(int) arrow.Array) enc
 func (w *Writer) value(field schema.Field, values arrow.Array) encoder {
 	switch typed := values.(type) {
 	case *array.List:
-		offsets, valid, element := rows.Offsets(values), rows.Valid(typed.ListValues()), w.value(field.Element(), typed.ListValues())
+		offsets := rows.Offsets(values)
+		valid := rows.Valid(typed.ListValues())
+		element := w.value(field.Element(), typed.ListValues())
 		return func(dst []byte, row int) []byte {
 			if count := offsets[row+1] - offsets[row]; count > 0 {
 				dst = binary.AppendVarint(dst, int64(count))

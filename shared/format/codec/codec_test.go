@@ -20,7 +20,9 @@ import (
 )
 
 func prose(r *rand.Rand, size int) []byte {
-	words := strings.Fields("a the loader every row lands once no value is changed größe 0123456789abcdefghijklmnopqrstuvwxyz")
+	words := strings.Fields(
+		"a the loader every row lands once no value is changed größe 0123456789abcdefghijklmnopqrstuvwxyz",
+	)
 	var text []byte
 	for len(text) < size {
 		text = append(append(text, words[r.IntN(len(words))]...), ' ')
@@ -60,7 +62,8 @@ func compressed(t testing.TB, text []byte) map[Codec][]byte {
 	}
 	length := func(data []byte) []byte { return binary.BigEndian.AppendUint32(nil, uint32(len(data))) }
 	first, second := lz4Block(text[:100]), lz4Block(text[100:])
-	blocks[LZ4], blocks[HadoopLZ4] = lz4Block(text), slices.Concat(length(text), length(first), first, length(second), second)
+	blocks[LZ4] = lz4Block(text)
+	blocks[HadoopLZ4] = slices.Concat(length(text), length(first), first, length(second), second)
 	return blocks
 }
 
@@ -79,7 +82,8 @@ func TestEveryCodecKeepsToItsLimit(t *testing.T) {
 			t.Errorf("%q took a block that was cut off", codec)
 		}
 	}
-	if got, err := d.Decompress(HadoopLZ4, nil, compressed(t, text)[LZ4], len(text)); err != nil || !bytes.Equal(got, text) {
+	got, err := d.Decompress(HadoopLZ4, nil, compressed(t, text)[LZ4], len(text))
+	if err != nil || !bytes.Equal(got, text) {
 		t.Errorf("a bare block under Hadoop's number: %v", err)
 	}
 }
@@ -134,9 +138,13 @@ func TestLZO(t *testing.T) {
 		"a near copy":     {"\x15abcd\x6d\x00!" + end, "abcdabcd!"},
 		"a two-byte copy": {"\x13ab\x04\x00" + end, "abab"},
 		"a long copy":     {"\x12x\x20\x00\x01\x00\x00" + end, strings.Repeat("x", 1+2+31+255+1)},
-		"a far copy":      {"\x15abcx\x20" + strings.Repeat("\x00", 78) + "\x4c\x00\x00\x11\x8c\x38" + end, "abc" + far + "abc"},
+		"a far copy": {
+			"\x15abcx\x20" + strings.Repeat("\x00", 78) + "\x4c\x00\x00\x11\x8c\x38" + end,
+			"abc" + far + "abc",
+		},
 	} {
-		if got, err := new(Decompressor).Decompress(LZO, nil, []byte(c.block), 1<<16); err != nil || string(got) != c.want {
+		got, err := new(Decompressor).Decompress(LZO, nil, []byte(c.block), 1<<16)
+		if err != nil || string(got) != c.want {
 			t.Errorf("%s: got %.40q (%d bytes), %v", name, got, len(got), err)
 		}
 	}

@@ -59,7 +59,15 @@ func (c *column) reset(encoding int64) {
 
 // stream gives the reader for a kind of stream, or nil for one that holds no values, such as an index.
 func (c *column) stream(kind int64) *stream {
-	if all := [...]*stream{&c.present.stream, &c.data.stream, &c.lengths.stream, &c.dictionaryData, nil, &c.secondary.stream}; kind < int64(len(all)) {
+	all := [...]*stream{
+		&c.present.stream,
+		&c.data.stream,
+		&c.lengths.stream,
+		&c.dictionaryData,
+		nil,
+		&c.secondary.stream,
+	}
+	if kind < int64(len(all)) {
 		return all[kind]
 	}
 	return nil
@@ -228,7 +236,10 @@ func (c *column) readDecimals(leaf *typed.Leaf, count int) {
 			low, high = low|part<<shift, high|part>>(64-shift)|part<<(shift-64)
 		}
 		sign := -(low & 1)
-		leaf.Texts.Data = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(leaf.Texts.Data, high>>1^sign), (low>>1|high<<63)^sign)
+		leaf.Texts.Data = binary.BigEndian.AppendUint64(
+			binary.BigEndian.AppendUint64(leaf.Texts.Data, high>>1^sign),
+			(low>>1|high<<63)^sign,
+		)
 		leaf.Texts.End()
 	}
 	leaf.Words = c.secondary.read(leaf.Words, count)

@@ -105,10 +105,20 @@ func readFooter(file *typed.Fetcher, blocks *blocks) footer {
 		typed.Refuse("the ORC file has encrypted columns, which are not supported")
 	}
 	version := script.numbers(4)
-	f := footer{types: m.messages(4), javaZones: m.number(9) == 0, julian: m.number(11) == 1, draft: len(version) > 0 && version[0] > 0}
+	f := footer{
+		types:     m.messages(4),
+		javaZones: m.number(9) == 0,
+		julian:    m.number(11) == 1,
+		draft:     len(version) > 0 && version[0] > 0,
+	}
 	var count int64
 	for _, s := range m.messages(3) {
-		f.stripes = append(f.stripes, stripe{s.number(1), s.number(1) + s.number(2) + s.number(3), s.number(4), s.number(5)})
+		f.stripes = append(f.stripes, stripe{
+			s.number(1),
+			s.number(1) + s.number(2) + s.number(3),
+			s.number(4),
+			s.number(5),
+		})
 		count += s.number(5)
 	}
 	if count < m.number(6) {

@@ -27,7 +27,9 @@ func sample(t testing.TB, name string) []byte {
 func TestFilesOfAnotherWriter(t *testing.T) {
 	var want []string
 	for n := range 300 {
-		spiky, word, inner := n*7%13, fmt.Sprintf(`"w%d"`, n%3), `{"list":[`+strings.TrimSuffix(strings.Repeat(fmt.Sprint(n, ","), n%3), ",")+`]}`
+		spiky := n * 7 % 13
+		word := fmt.Sprintf(`"w%d"`, n%3)
+		inner := `{"list":[` + strings.TrimSuffix(strings.Repeat(fmt.Sprint(n, ","), n%3), ",") + `]}`
 		if n%50 == 49 {
 			spiky = 1e12
 		}
@@ -37,8 +39,10 @@ func TestFilesOfAnotherWriter(t *testing.T) {
 		if n%4 == 0 {
 			inner = "null"
 		}
-		want = append(want, fmt.Sprintf(`{"n":%d,"spiky":%d,"odd":%t,"half":%g,"word":%s,"price":"%g","day":"2024-01-%02d","seen":"1960-01-01T00:00:%02d.25Z","inner":%s}`,
-			n, spiky, n%2 == 1, float64(n)/2, word, float64(-n)/4, 1+n%28, n%60, inner))
+		const row = `{"n":%d,"spiky":%d,"odd":%t,"half":%g,"word":%s,"price":"%g","day":"2024-01-%02d",` +
+			`"seen":"1960-01-01T00:00:%02d.25Z","inner":%s}`
+		half, price := float64(n)/2, float64(-n)/4
+		want = append(want, fmt.Sprintf(row, n, spiky, n%2 == 1, half, word, price, 1+n%28, n%60, inner))
 	}
 	for _, name := range []string{"v1", "v2"} {
 		got, err := typedtest.Read(Format(), typedtest.File(sample(t, name)), 1, infer.Target{})
@@ -66,7 +70,11 @@ func TestRuns(t *testing.T) {
 		{integersV1, "\x00\xff\x64\xfb\x02\x03\x06\x07\x0b", []int64{100, 99, 98, 2, 3, 6, 7, 11}},
 		{integersV2, "\x0a\x27\x10", []int64{10000, 10000, 10000, 10000, 10000}},
 		{integersV2, "\x5e\x03\x5c\xa1\xab\x1e\xde\xad\xbe\xef", []int64{23713, 43806, 57005, 48879}},
-		{integersV2, "\x8e\x09\x2b\x21\x07\xd0\x1e\x00\x14\x70\x28\x32\x3c\x46\x50\x5a\xfc\xe8", []int64{2030, 2000, 2020, 1000000, 2040, 2050, 2060, 2070, 2080, 2090}},
+		{
+			integersV2,
+			"\x8e\x09\x2b\x21\x07\xd0\x1e\x00\x14\x70\x28\x32\x3c\x46\x50\x5a\xfc\xe8",
+			[]int64{2030, 2000, 2020, 1000000, 2040, 2050, 2060, 2070, 2080, 2090},
+		},
 		{integersV2, "\xc6\x09\x02\x02\x22\x42\x42\x46", []int64{2, 3, 5, 7, 11, 13, 17, 19, 23, 29}},
 	} {
 		r := runs{stream: stream{data: []byte(c.stored)}, kind: c.kind}
@@ -84,7 +92,10 @@ func proto(fields ...any) string {
 		if text, ok := pair[1].(string); ok {
 			data = protowire.AppendString(protowire.AppendTag(data, number, protowire.BytesType), text)
 		} else {
-			data = protowire.AppendVarint(protowire.AppendTag(data, number, protowire.VarintType), uint64(pair[1].(int)))
+			data = protowire.AppendVarint(
+				protowire.AppendTag(data, number, protowire.VarintType),
+				uint64(pair[1].(int)),
+			)
 		}
 	}
 	return string(data)
@@ -112,19 +123,37 @@ func file(count int, zone string, types []string, streams ...stored) []byte {
 const presentStream, dataStream, lengthStream, secondaryStream = 0, 1, 2, 5
 
 func unionFile() []byte {
-	return file(3, "", []string{proto(1, int(unionKind), 2, 1, 2, 2), proto(1, int(intKind)), proto(1, int(stringKind))},
-		stored{0, presentStream, "\xff\xa0"}, stored{0, dataStream, "\xfe\x01\x00"},
-		stored{1, dataStream, "\xff\x0e"}, stored{2, dataStream, "hi"}, stored{2, lengthStream, "\xff\x02"})
+	return file(
+		3,
+		"",
+		[]string{proto(1, int(unionKind), 2, 1, 2, 2), proto(1, int(intKind)), proto(1, int(stringKind))},
+		stored{0, presentStream, "\xff\xa0"},
+		stored{0, dataStream, "\xfe\x01\x00"},
+		stored{1, dataStream, "\xff\x0e"},
+		stored{2, dataStream, "hi"},
+		stored{2, lengthStream, "\xff\x02"},
+	)
 }
 
 func TestAUnionIsAStructOfItsMembers(t *testing.T) {
-	if got := typedtest.MustRead(t, Format(), unionFile()).Values(); got != `{"field_0":null,"field_1":"hi"} null {"field_0":7,"field_1":null}` {
+	got := typedtest.MustRead(t, Format(), unionFile()).Values()
+	if got != `{"field_0":null,"field_1":"hi"} null {"field_0":7,"field_1":null}` {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestDecimalsOfNoDeclaredScaleKeepEveryDigit(t *testing.T) {
-	got := typedtest.MustRead(t, Format(), file(2, "", []string{proto(1, int(decimalKind))}, stored{0, dataStream, "\xf5\x01\x02"}, stored{0, secondaryStream, "\xfe\x02\x28"}))
+	got := typedtest.MustRead(
+		t,
+		Format(),
+		file(
+			2,
+			"",
+			[]string{proto(1, int(decimalKind))},
+			stored{0, dataStream, "\xf5\x01\x02"},
+			stored{0, secondaryStream, "\xfe\x02\x28"},
+		),
+	)
 	if got.Values() != `"-12.3" "0.00000000000000000001"` {
 		t.Errorf("got %s", got.Values())
 	}
@@ -141,7 +170,13 @@ func TestTimestampsShowTheWritersClock(t *testing.T) {
 		{instantKind, "America/Los_Angeles", "2015-07-20T00:00:00.001Z"},
 	} {
 		seconds := string(protowire.AppendVarint([]byte{0xff}, 2*200*daySeconds))
-		data := file(1, c.zone, []string{proto(1, int(c.kind))}, stored{0, dataStream, seconds}, stored{0, secondaryStream, "\xff\x0d"})
+		data := file(
+			1,
+			c.zone,
+			[]string{proto(1, int(c.kind))},
+			stored{0, dataStream, seconds},
+			stored{0, secondaryStream, "\xff\x0d"},
+		)
 		if got := typedtest.MustRead(t, Format(), data).Values(); got != `"`+c.want+`"` {
 			t.Errorf("%s: got %s, want %s", c.zone, got, c.want)
 		}
@@ -149,7 +184,13 @@ func TestTimestampsShowTheWritersClock(t *testing.T) {
 }
 
 func TestJulianDatesKeepTheirSpelling(t *testing.T) {
-	for day, want := range map[int64]string{-141427: "1582-10-15", -141428: "1582-10-04", -719164: "0001-01-01", -171595: "1500-03-01", -354280: "1000-01-01"} {
+	for day, want := range map[int64]string{
+		-141427: "1582-10-15",
+		-141428: "1582-10-04",
+		-719164: "0001-01-01",
+		-171595: "1500-03-01",
+		-354280: "1000-01-01",
+	} {
 		if got := time.Unix(typed.FromJulian(day)*daySeconds, 0).UTC().Format(time.DateOnly); got != want {
 			t.Errorf("day %d: got %s, want %s", day, got, want)
 		}
@@ -162,7 +203,14 @@ func FuzzRead(f *testing.F) {
 	f.Add(sample(f, "v1"))
 	f.Add(sample(f, "v2"))
 	f.Add(unionFile())
-	f.Add(file(1, "", []string{proto(1, int(listKind), 2, 1), proto(1, int(decimalKind))}, stored{0, lengthStream, "\xff\x01"}, stored{1, dataStream, "\x02"}, stored{1, secondaryStream, "\xff\x02"}))
+	f.Add(file(
+		1,
+		"",
+		[]string{proto(1, int(listKind), 2, 1), proto(1, int(decimalKind))},
+		stored{0, lengthStream, "\xff\x01"},
+		stored{1, dataStream, "\x02"},
+		stored{1, secondaryStream, "\xff\x02"},
+	))
 	f.Fuzz(func(t *testing.T, data []byte) { typedtest.Bear(t, Format(), data) })
 }
 

@@ -38,8 +38,12 @@ func open(file *typed.Fetcher) typed.Decoder {
 		r.root, r.columns = top, top.children
 	}
 	// Hive's transactional tables keep changes in these columns, and a reader has to merge them.
-	if slices.Equal(top.shape.Names(), []string{"operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"}) {
-		typed.Refuse("the ORC file belongs to a transactional Hive table, whose files also hold changed and deleted rows: export it to a plain table first")
+	changes := []string{"operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"}
+	if slices.Equal(top.shape.Names(), changes) {
+		typed.Refuse(
+			"the ORC file belongs to a transactional Hive table, whose files also hold changed and deleted rows: " +
+				"export it to a plain table first",
+		)
 	}
 	return r
 }

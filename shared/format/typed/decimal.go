@@ -123,7 +123,8 @@ func (l *Leaf) rescale(place, scale, target int) (limbs [4]uint64) {
 		n.scaled.Not(&n.scaled)
 	}
 	if !fits || n.scaled.BitLen() > 255 {
-		l.Misfit(place, "%s does not fit %s with %d digits before the point and %d after", n.spell(scale), l.decoded.Type, whole, fraction)
+		l.Misfit(place, "%s does not fit %s with %d digits before the point and %d after",
+			n.spell(scale), l.decoded.Type, whole, fraction)
 		return limbs
 	}
 	var bytes [32]byte

@@ -23,11 +23,19 @@ func (m *marked) Read(dst []byte) (int, error) {
 
 func TestPartsLargerThanMemoryAreReadInLargeRequests(t *testing.T) {
 	requests := 0
-	f := &Fetcher{ctx: t.Context(), file: input.File{Size: 120 << 20, Range: func(_ context.Context, offset, length int64) (io.ReadCloser, error) {
-		requests++
-		return io.NopCloser(io.LimitReader(&marked{offset}, length)), nil
-	}}}
-	windows := []*Window{f.Window(0, 50<<20), f.Window(50<<20, 1<<20), f.Window(52<<20, 1<<20), f.Window(60<<20, 60<<20)}
+	f := &Fetcher{
+		ctx: t.Context(),
+		file: input.File{Size: 120 << 20, Range: func(_ context.Context, offset, length int64) (io.ReadCloser, error) {
+			requests++
+			return io.NopCloser(io.LimitReader(&marked{offset}, length)), nil
+		}},
+	}
+	windows := []*Window{
+		f.Window(0, 50<<20),
+		f.Window(50<<20, 1<<20),
+		f.Window(52<<20, 1<<20),
+		f.Window(60<<20, 60<<20),
+	}
 	f.Fill(slices.Clone(windows), 0)
 	for more := true; more; {
 		more = false
@@ -46,9 +54,12 @@ func TestPartsLargerThanMemoryAreReadInLargeRequests(t *testing.T) {
 }
 
 func TestASpentWindowLendsItsMemoryToTheNext(t *testing.T) {
-	f := &Fetcher{ctx: t.Context(), file: input.File{Size: 4 << 20, Range: func(_ context.Context, offset, length int64) (io.ReadCloser, error) {
-		return io.NopCloser(io.LimitReader(&marked{offset}, length)), nil
-	}}}
+	f := &Fetcher{
+		ctx: t.Context(),
+		file: input.File{Size: 4 << 20, Range: func(_ context.Context, offset, length int64) (io.ReadCloser, error) {
+			return io.NopCloser(io.LimitReader(&marked{offset}, length)), nil
+		}},
+	}
 	var windows []*Window
 	var firsts []byte
 	for i := range int64(4) {
@@ -57,7 +68,8 @@ func TestASpentWindowLendsItsMemoryToTheNext(t *testing.T) {
 		windows = append(windows, w)
 	}
 	f.Fill(slices.Clone(windows), 0)
-	if kept, held := windows[1].Take(1)[0], len(slices.Concat(f.buffers...)); string(firsts) != "\x00\x01\x02\x03" || kept != 1 || held>>20 != 2 {
+	kept, held := windows[1].Take(1)[0], len(slices.Concat(f.buffers...))
+	if string(firsts) != "\x00\x01\x02\x03" || kept != 1 || held>>20 != 2 {
 		t.Errorf("read %v and then %d, with %d bytes of memory", firsts, kept, held)
 	}
 }

@@ -100,7 +100,10 @@ func (l *Leaf) AddKnown(known rows.Texts, codes []int32) {
 
 // AddFloat32 appends a little-endian float of four bytes.
 func (l *Leaf) AddFloat32(stored []byte) {
-	l.Words = append(l.Words, int64(math.Float64bits(float64(math.Float32frombits(binary.LittleEndian.Uint32(stored))))))
+	l.Words = append(
+		l.Words,
+		int64(math.Float64bits(float64(math.Float32frombits(binary.LittleEndian.Uint32(stored))))),
+	)
 }
 
 // Misfit notes, in order, that the value at a place among those appended cannot be held.

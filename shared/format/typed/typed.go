@@ -47,12 +47,17 @@ func GroupSlices(sizes []int64, size int64) []input.Slice {
 }
 
 // Probe reads a file's footer or header.
-func (f Format) Probe(ctx context.Context, file input.File, sliceSize int64) (layout input.Layout, seen infer.Evidence, err error) {
+func (f Format) Probe(
+	ctx context.Context,
+	file input.File,
+	sliceSize int64,
+) (layout input.Layout, seen infer.Evidence, err error) {
 	fetcher := &Fetcher{ctx: ctx, file: file}
 	defer fetcher.close()
 	defer catch(file.Name, f.Name, &err)
 	decoder := fetcher.open(f)
-	return input.Layout{Format: strings.ToLower(f.Name), Slices: decoder.Slices(sliceSize)}, infer.Typed(naturalSchema(decoder.Columns())), nil
+	layout = input.Layout{Format: strings.ToLower(f.Name), Slices: decoder.Slices(sliceSize)}
+	return layout, infer.Typed(naturalSchema(decoder.Columns())), nil
 }
 
 func naturalSchema(columns []*Shape) schema.Schema {
@@ -106,7 +111,9 @@ func (r *reader) Next() (rows.Batch, error) {
 	for r.err == nil {
 		before := r.lines
 		if r.err = r.decode(); r.err == nil && !r.stale {
-			return r.table.Convert(r.columns, int(r.lines-before), func(row int) int64 { return before + int64(row) + 1 })
+			return r.table.Convert(r.columns, int(r.lines-before), func(row int) int64 {
+				return before + int64(row) + 1
+			})
 		}
 	}
 	return rows.Batch{}, r.err
@@ -138,7 +145,13 @@ func (r *reader) decode() (err error) {
 
 func (r *reader) Summary() input.Summary {
 	begin, end := r.decoder.Bounds()
-	return input.Summary{Begin: begin, End: end, Lines: r.lines, Stale: r.stale, Evidence: infer.Typed(naturalSchema(r.decoder.Columns()))}
+	return input.Summary{
+		Begin:    begin,
+		End:      end,
+		Lines:    r.lines,
+		Stale:    r.stale,
+		Evidence: infer.Typed(naturalSchema(r.decoder.Columns())),
+	}
 }
 
 func (r *reader) Close() error {

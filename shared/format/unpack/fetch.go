@@ -89,7 +89,10 @@ func WithHead(file input.File, head []byte) input.File {
 			length = file.Size - offset
 		}
 		rest := &fetcher{ctx: ctx, file: file, at: size, end: offset + length}
-		return &stream{io.LimitReader(io.MultiReader(bytes.NewReader(head[offset:]), rest), length), []io.Closer{rest}}, nil
+		return &stream{
+			io.LimitReader(io.MultiReader(bytes.NewReader(head[offset:]), rest), length),
+			[]io.Closer{rest},
+		}, nil
 	}
 	return cached
 }

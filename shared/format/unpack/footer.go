@@ -40,7 +40,9 @@ func (f *footless) Read(p []byte) (int, error) {
 			return 0, io.EOF
 		}
 		if len(f.held) > MaxRow {
-			return 0, &rows.Unreadable{Reason: "a row, or the lines of from.skip_footer, are past the limit of " + maxRowText}
+			return 0, &rows.Unreadable{
+				Reason: "a row, or the lines of from.skip_footer, are past the limit of " + maxRowText,
+			}
 		}
 		f.buffer = slices.Grow(append(f.buffer[:0], f.held...), max(len(f.held), 32<<10))
 		n, err := readAtMost(f.source, f.buffer[len(f.buffer):cap(f.buffer)])

@@ -154,7 +154,10 @@ func (w *Window) Check(size int) error {
 			}
 		}
 		if at >= 0 {
-			return w.Fault(at, fmt.Sprintf("the text is not %s; set from.encoding to the encoding that the file has", encoding))
+			return w.Fault(
+				at,
+				fmt.Sprintf("the text is not %s; set from.encoding to the encoding that the file has", encoding),
+			)
 		}
 		return nil
 	}
@@ -162,10 +165,16 @@ func (w *Window) Check(size int) error {
 		return nil
 	}
 	at := 0
-	for char, width := utf8.DecodeRune(text); char != utf8.RuneError || width > 1; char, width = utf8.DecodeRune(text[at:]) {
+	char, width := utf8.DecodeRune(text)
+	for char != utf8.RuneError || width > 1 {
 		at += width
+		char, width = utf8.DecodeRune(text[at:])
 	}
-	return w.Fault(at, fmt.Sprintf("the byte 0x%02X is not UTF-8; set from.encoding to the file's encoding, such as windows-1252", text[at]))
+	return w.Fault(
+		at,
+		fmt.Sprintf("the byte 0x%02X is not UTF-8; set from.encoding to the file's encoding, such as windows-1252",
+			text[at]),
+	)
 }
 
 // SkipMark drops a byte order mark at the window's start.

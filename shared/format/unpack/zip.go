@@ -43,7 +43,9 @@ func OpenArchive(ctx context.Context, file input.File) (*Archive, error) {
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, errors.Join(Blame(file.Name, err), a.Close())
 	}
-	a.RegisterDecompressor(zip.Deflate, func(packed io.Reader) io.ReadCloser { return inflate.NewReader(packed, file.Size) })
+	a.RegisterDecompressor(zip.Deflate, func(packed io.Reader) io.ReadCloser {
+		return inflate.NewReader(packed, file.Size)
+	})
 	return a, nil
 }
 
@@ -86,7 +88,10 @@ func (a *Archive) Member(entry input.Entry) input.File {
 		}
 		body, err := member.Open()
 		if errors.Is(err, zip.ErrAlgorithm) {
-			return nil, &rows.Unreadable{File: name, Reason: "the file is packed by another method than Deflate; zip it again with that, or use gzip"}
+			return nil, &rows.Unreadable{
+				File:   name,
+				Reason: "the file is packed by another method than Deflate; zip it again with that, or use gzip",
+			}
 		} else if err != nil {
 			return nil, Blame(name, err)
 		}

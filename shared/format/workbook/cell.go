@@ -80,7 +80,11 @@ func appendNumber(xml []byte, style byte, number []byte) []byte {
 }
 
 func appendSerial(xml []byte, style byte, micros int64) []byte {
-	return appendNumber(xml, style, strconv.AppendFloat(make([]byte, 0, 32), float64(micros/1000)/(scalar.DayMicros/1000), 'f', -1, 64))
+	return appendNumber(
+		xml,
+		style,
+		strconv.AppendFloat(make([]byte, 0, 32), float64(micros/1000)/(scalar.DayMicros/1000), 'f', -1, 64),
+	)
 }
 
 // appendText ends a cell with an inline string, which a spreadsheet never takes for a formula.
@@ -107,5 +111,6 @@ func appendText(xml, text []byte) []byte {
 }
 
 func tooLong(text []byte) bool {
-	return len(text) > maxCellLength && (len(text) > 3*maxCellLength || len(utf16.Encode(bytes.Runes(text))) > maxCellLength)
+	return len(text) > maxCellLength &&
+		(len(text) > 3*maxCellLength || len(utf16.Encode(bytes.Runes(text))) > maxCellLength)
 }

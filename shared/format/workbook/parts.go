@@ -35,17 +35,23 @@ func parts() []part {
 			`<Override PartName="/xl/workbook.xml" ContentType="` + media + `sheet.main+xml"/>` +
 			`<Override PartName="/xl/styles.xml" ContentType="` + media + `styles+xml"/>` +
 			`<Override PartName="/xl/worksheets/sheet1.xml" ContentType="` + media + `worksheet+xml"/></Types>`},
-		{"_rels/.rels", relations + `<Relationship Id="rId1" Type="` + relation + `/officeDocument" Target="xl/workbook.xml"/></Relationships>`},
+		{"_rels/.rels", relations +
+			`<Relationship Id="rId1" Type="` + relation + `/officeDocument" Target="xl/workbook.xml"/>` +
+			`</Relationships>`},
 		{"xl/workbook.xml", `<workbook ` + main + ` xmlns:r="` + relation + `">` +
 			`<sheets><sheet name="Sheet1" sheetId="1" r:id="rId1"/></sheets></workbook>`},
 		{"xl/_rels/workbook.xml.rels", relations +
 			`<Relationship Id="rId1" Type="` + relation + `/worksheet" Target="worksheets/sheet1.xml"/>` +
 			`<Relationship Id="rId2" Type="` + relation + `/styles" Target="styles.xml"/></Relationships>`},
-		{"xl/styles.xml", `<styleSheet ` + main + `><numFmts count="3"><numFmt numFmtId="164" formatCode="yyyy\-mm\-dd"/>` +
-			`<numFmt numFmtId="165" formatCode="hh:mm:ss"/><numFmt numFmtId="166" formatCode="yyyy\-mm\-dd\ hh:mm:ss"/></numFmts>` +
+		{"xl/styles.xml", `<styleSheet ` + main + `>` +
+			`<numFmts count="3"><numFmt numFmtId="164" formatCode="yyyy\-mm\-dd"/>` +
+			`<numFmt numFmtId="165" formatCode="hh:mm:ss"/>` +
+			`<numFmt numFmtId="166" formatCode="yyyy\-mm\-dd\ hh:mm:ss"/></numFmts>` +
 			`<fonts count="1"><font><sz val="11"/><name val="Calibri"/></font></fonts>` +
-			`<fills count="2"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>` +
-			`<borders count="1"><border/></borders><cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>` +
+			`<fills count="2"><fill><patternFill patternType="none"/></fill>` +
+			`<fill><patternFill patternType="gray125"/></fill></fills>` +
+			`<borders count="1"><border/></borders>` +
+			`<cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>` +
 			`<cellXfs count="5">` + style(0) + style(164) + style(165) + style(166) + style(1) + `</cellXfs>` +
 			`<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>`},
 		{"xl/worksheets/sheet1.xml", `<worksheet ` + main + `>`},
@@ -53,7 +59,8 @@ func parts() []part {
 }
 
 func style(numberFormat int) string {
-	return fmt.Sprintf(`<xf numFmtId="%d" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1"/>`, numberFormat)
+	return fmt.Sprintf(`<xf numFmtId="%d" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1"/>`,
+		numberFormat)
 }
 
 // appendWidths makes columns wide enough for their names, and for dates, which Excel would show as ####.

@@ -34,10 +34,13 @@ type Writer struct {
 // NewWriter writes rows with these columns.
 func NewWriter(out io.Writer, columns schema.Schema, options output.Options) (*Writer, error) {
 	if options.Compression != "" && options.Compression != "none" {
-		return nil, fmt.Errorf("an xlsx file is a zip archive, and cannot be compressed with %q: leave compression out", options.Compression)
+		return nil, fmt.Errorf("an xlsx file is a zip archive, and cannot be compressed with %q: leave compression out",
+			options.Compression)
 	}
 	if len(columns) > maxColumns {
-		return nil, &rows.Unreadable{Reason: fmt.Sprintf("a sheet holds %d columns, not %d: write csv or parquet", maxColumns, len(columns))}
+		return nil, &rows.Unreadable{
+			Reason: fmt.Sprintf("a sheet holds %d columns, not %d: write csv or parquet", maxColumns, len(columns)),
+		}
 	}
 	w := &Writer{archive: zip.NewWriter(out)}
 	for _, part := range parts() {
@@ -81,7 +84,10 @@ func (w *Writer) startRow() (number string) {
 func (w *Writer) Write(record arrow.RecordBatch) error {
 	count, stride := int(record.NumRows()), rows.Stride(record, 64<<10)
 	if w.count+count > maxRows {
-		return &rows.Unreadable{Reason: fmt.Sprintf("a sheet holds %d rows, and there are more: write csv or parquet, or fewer rows", maxRows)}
+		return &rows.Unreadable{
+			Reason: fmt.Sprintf("a sheet holds %d rows, and there are more: write csv or parquet, or fewer rows",
+				maxRows),
+		}
 	}
 	for begin := 0; begin < count; begin += stride {
 		end := min(begin+stride, count)
@@ -94,7 +100,11 @@ func (w *Writer) Write(record arrow.RecordBatch) error {
 				c := &w.columns[i]
 				text := c.cells.At(row - begin)
 				if tooLong(text) {
-					reason := fmt.Sprintf("a cell holds %d characters, and the value in row %s has more: write csv or parquet", maxCellLength, number)
+					reason := fmt.Sprintf(
+						"a cell holds %d characters, and the value in row %s has more: write csv or parquet",
+						maxCellLength,
+						number,
+					)
 					return &rows.Unreadable{Column: c.field.Name, Reason: reason}
 				}
 				if c.field.Repeated || record.Column(i).IsValid(row) {

@@ -42,7 +42,11 @@ func TestCellsAsASpreadsheetShowsThem(t *testing.T) {
 	} {
 		columns := schema.Schema{{Name: "a", Type: c.t}}
 		open := func(out io.Writer) (*Writer, error) { return NewWriter(out, columns, output.Options{}) }
-		book, err := excelize.OpenReader(bytes.NewReader(rowstest.Write(t, open, rowstest.Table(t, columns, `[{"a":`+c.value+`}]`))))
+		book, err := excelize.OpenReader(bytes.NewReader(rowstest.Write(
+			t,
+			open,
+			rowstest.Table(t, columns, `[{"a":`+c.value+`}]`),
+		)))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -66,8 +70,12 @@ func TestColumnLetters(t *testing.T) {
 func TestWhatASheetCannotHoldIsRefused(t *testing.T) {
 	columns := schema.Schema{{Name: "a", Type: schema.String}}
 	for limit, record := range map[string]arrow.RecordBatch{
-		"32767":   rowstest.Table(t, columns, `[{"a":"`+strings.Repeat("😀", 16384)+`"}]`),
-		"1048576": array.NewRecordBatch(columns.Arrow(), []arrow.Array{rows.NewNulls(arrow.BinaryTypes.String, maxRows)}, maxRows),
+		"32767": rowstest.Table(t, columns, `[{"a":"`+strings.Repeat("😀", 16384)+`"}]`),
+		"1048576": array.NewRecordBatch(
+			columns.Arrow(),
+			[]arrow.Array{rows.NewNulls(arrow.BinaryTypes.String, maxRows)},
+			maxRows,
+		),
 	} {
 		w, _ := NewWriter(io.Discard, columns, output.Options{})
 		if err, ok := errors.AsType[*rows.Unreadable](w.Write(record)); !ok || !strings.Contains(err.Reason, limit) {

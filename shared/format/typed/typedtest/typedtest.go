@@ -60,7 +60,11 @@ func Read(format typed.Format, file input.File, sliceSize int64, want infer.Targ
 	if err != nil {
 		return Table{}, err
 	}
-	table, seen, stale, err := readSlices(format, input.Request{File: file, Layout: layout, Reading: infer.Guess(seen, want, infer.Locale{})})
+	table, seen, stale, err := readSlices(format, input.Request{
+		File:    file,
+		Layout:  layout,
+		Reading: infer.Guess(seen, want, infer.Locale{}),
+	})
 	if err != nil || !stale {
 		return table, err
 	}
@@ -94,7 +98,10 @@ func readSlices(format typed.Format, request input.Request) (table Table, seen i
 		if summary.Begin != end {
 			return table, seen, false, fmt.Errorf("a slice begins at %d, after one that ends at %d", summary.Begin, end)
 		}
-		table.Lines, seen, stale, end = append(table.Lines, lines...), infer.Join(seen, summary.Evidence), stale || summary.Stale, summary.End
+		table.Lines = append(table.Lines, lines...)
+		seen = infer.Join(seen, summary.Evidence)
+		stale = stale || summary.Stale
+		end = summary.End
 	}
 	return table, seen, stale, nil
 }
@@ -118,7 +125,13 @@ func Bear(t testing.TB, format typed.Format, data []byte) (refused bool) {
 	if err == nil {
 		reading := infer.Guess(seen, infer.Target{}, infer.Locale{})
 		reading.Final = true
-		request := input.Request{File: File(data), Layout: layout, Slice: layout.Slices[0], Reading: reading, OnBad: func(*rows.Bad) error { return nil }}
+		request := input.Request{
+			File:    File(data),
+			Layout:  layout,
+			Slice:   layout.Slices[0],
+			Reading: reading,
+			OnBad:   func(*rows.Bad) error { return nil },
+		}
 		reader, err = format.Read(context.Background(), request)
 		for batches := 0; err == nil && batches < 6; batches++ {
 			var batch rows.Batch
@@ -156,7 +169,13 @@ func Benchmark(b *testing.B, format typed.Format, data []byte) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	request := input.Request{File: File(data), Layout: layout, Slice: layout.Slices[0], Reading: infer.Guess(seen, infer.Target{}, infer.Locale{}), OnBad: rows.Stop}
+	request := input.Request{
+		File:    File(data),
+		Layout:  layout,
+		Slice:   layout.Slices[0],
+		Reading: infer.Guess(seen, infer.Target{}, infer.Locale{}),
+		OnBad:   rows.Stop,
+	}
 	b.SetBytes(int64(len(data)))
 	for b.Loop() {
 		reader, err := format.Read(b.Context(), request)
