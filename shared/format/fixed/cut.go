@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"slices"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/segmentio/asm/ascii"
 
@@ -30,10 +28,13 @@ type cutter struct {
 	// text is the batch in UTF-8, and rows are the records that have fields.
 	text []byte
 	rows []span
+	// step is set if the rows are even, and each has all the fields.
+	step int
 	// wide are the rows whose characters are not all one byte, and wideFields has the fields of each, in bytes.
 	wide       []int
 	wideFields []span
 
+	kept    []span
 	widened []byte
 	bounds  []uint32
 	chars   []int
@@ -48,8 +49,14 @@ func newCutter(table *cells.Table, options input.Options, page *charset.Page) cu
 }
 
 // cut takes the records of a text. If it has to decode them, it moves them to their places in its own text.
-func (c *cutter) cut(text []byte, records []span) {
-	c.text, c.rows, c.wide, c.wideFields = text, c.rows[:0], c.wide[:0], c.wideFields[:0]
+// step is as in the Reader.
+func (c *cutter) cut(text []byte, records []span, step int) {
+	c.text, c.wide, c.wideFields = text, c.wide[:0], c.wideFields[:0]
+	if step > 0 && records[0].end >= c.width && !hasEmpty(text, records) {
+		c.rows, c.step = records, step
+		return
+	}
+	c.kept, c.step = c.kept[:0], 0
 	isASCII := ascii.Valid(text)
 	if !isASCII && c.page != nil {
 		c.widen(records)
@@ -67,15 +74,20 @@ func (c *cutter) cut(text []byte, records []span) {
 		if isWide {
 			c.addWide(length)
 		}
-		c.rows = append(c.rows, record)
+		c.kept = append(c.kept, record)
 	}
+	c.rows = c.kept
 }
 
 // cells gives a column's, until the next call.
 func (c *cutter) cells(column int) cells.Cells {
 	c.bounds = rows.Resize(c.bounds, 2*len(c.rows))
 	text := c.text[:len(c.text)+scan.Padding]
-	trimField(c.bounds, text, c.rows, c.fields[column])
+	if c.step > 0 {
+		trimEven(c.bounds, text, c.rows, c.step, c.fields[column])
+	} else {
+		trimField(c.bounds, text, c.rows, c.fields[column])
+	}
 	for i, row := range c.wide {
 		trimField(c.bounds[2*row:], text, c.rows[row:row+1], c.wideFields[i*len(c.fields)+column])
 	}
@@ -112,10 +124,23 @@ func (c *cutter) countChars(line []byte) int {
 
 // addWide notes the fields of the next row, whose characters were just counted.
 func (c *cutter) addWide(length int) {
-	c.wide = append(c.wide, len(c.rows))
+	c.wide = append(c.wide, len(c.kept))
 	for _, field := range c.fields {
 		c.wideFields = append(c.wideFields, span{c.chars[min(field.begin, length)], c.chars[min(field.end, length)]})
 	}
+}
+
+// hasEmpty takes even records.
+func hasEmpty(text []byte, records []span) bool {
+	const eightSpaces = 0x2020202020202020
+	unwanted := max(0, 8-records[0].end) * 8 & 63
+	for _, record := range records {
+		start := binary.LittleEndian.Uint64(text[record.begin : record.begin+8])
+		if (start^eightSpaces)<<unwanted == 0 && isEmpty(text[record.begin:record.end]) {
+			return true
+		}
+	}
+	return false
 }
 
 func isEmpty(line []byte) bool {
@@ -148,33 +173,4 @@ func (c *cutter) admits(record span, length int) bool {
 		}
 	}
 	return true
-}
-
-// trimField finds a field of each row without the spaces and NULs around it, as bounds for Table.Pairs.
-func trimField(bounds []uint32, padded []byte, records []span, field span) {
-	const unlessPadding = 0xdfdfdfdfdfdfdfdf
-	text := rows.Pointer(padded)
-	filled := func(at int) uint64 {
-		return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(text, at))[:]) & unlessPadding
-	}
-	pairs := rows.Reinterpret[[2]uint32](bounds)[:len(records)]
-	for row, record := range records {
-		begin, end := min(record.begin+field.begin, record.end), min(record.begin+field.end, record.end)
-		if begin < end && byte(filled(begin)) != 0 && byte(filled(end-1)) != 0 {
-			pairs[row] = [2]uint32{uint32(begin - 1), uint32(end)}
-			continue
-		}
-		for begin < end && filled(begin) == 0 {
-			begin += 8
-		}
-		begin = min(begin+bits.TrailingZeros64(filled(min(begin, end)))>>3, end)
-		for end-begin > 8 && filled(end-8) == 0 {
-			end -= 8
-		}
-		if begin < end {
-			last := max(begin, end-8)
-			end -= bits.LeadingZeros64(filled(last)<<((last+8-end)*8&63)) >> 3
-		}
-		pairs[row] = [2]uint32{uint32(begin - 1), uint32(end)}
-	}
 }

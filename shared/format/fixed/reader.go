@@ -34,8 +34,10 @@ type Reader struct {
 	// records are those of the batch, good, bad or empty, and covered the bytes of the window that they take.
 	records []span
 	covered int
-	cutter  cutter
-	scaler  scaler
+	// step is set if they are even: printable ASCII, all of one length, and this far apart.
+	step   int
+	cutter cutter
+	scaler scaler
 }
 
 // span is where a record or a field lies in a text.
@@ -79,11 +81,13 @@ func (r *Reader) Next() (rows.Batch, error) {
 	if err := r.findRecords(); err != nil {
 		return rows.Batch{}, err
 	}
-	if err := w.Check(r.covered); err != nil {
-		return rows.Batch{}, err
+	if r.step == 0 {
+		if err := w.Check(r.covered); err != nil {
+			return rows.Batch{}, err
+		}
 	}
 	c := &r.cutter
-	c.cut(w.Bytes()[:r.covered], r.records)
+	c.cut(w.Bytes()[:r.covered], r.records, r.step)
 	clear(r.arrays)
 	for i, column := range r.columns {
 		found := c.cells(i)
@@ -113,7 +117,7 @@ func (r *Reader) recordAt(at int) int {
 // findRecords lists the next whole records, one at least.
 func (r *Reader) findRecords() error {
 	w := r.window
-	r.records, r.covered = r.records[:0], 0
+	r.records, r.covered, r.step = r.records[:0], 0, 0
 	most := max(16, cells.BatchCells/max(len(r.columns), len(r.arrays)))
 	for err := w.FillChunk(chunk); ; err = w.Grow() {
 		switch length := r.options.RecordLength; {
@@ -150,6 +154,9 @@ func (r *Reader) findBlocks(length, most int) {
 	for ; r.covered < stop && len(r.records) < most; r.covered += length {
 		r.records = append(r.records, span{r.covered, r.covered + length})
 	}
+	if countOdd(r.window.Bytes()[:r.covered]) == 0 {
+		r.step = length
+	}
 }
 
 // findEqualLines is findLines for the usual lines, which are all as long as the first and end alike.
@@ -162,7 +169,9 @@ func (r *Reader) findEqualLines(most int) bool {
 	}
 	count := min(most, len(data)/step, (r.window.Stop()+step-1)/step)
 	text := data[:count*step]
-	if bytes.Count(text, []byte("\n")) != count || bytes.Count(text, []byte("\r")) != count*(step-1-length) {
+	hasOnlyLineEnds := countOdd(text) == count*(step-length)
+	returns := count * (step - 1 - length)
+	if !hasOnlyLineEnds && (bytes.Count(text, []byte("\n")) != count || bytes.Count(text, []byte("\r")) != returns) {
 		return false
 	}
 	records := rows.Resize(r.records, count)
@@ -174,6 +183,9 @@ func (r *Reader) findEqualLines(most int) bool {
 		records[row] = span{at, at + length}
 	}
 	r.records, r.covered = records, len(text)
+	if hasOnlyLineEnds {
+		r.step = step
+	}
 	return true
 }
 

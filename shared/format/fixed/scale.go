@@ -21,33 +21,61 @@ const overpunched = "{ABCDEFGHI}JKLMNOPQR"
 
 const eightZeros = 0x3030303030303030
 
+// minus is the bit of lastDigits that makes a number negative.
+const minus = 0x80
+
+// lastDigits gives the digit that a number's last character stands for, or 0.
+var lastDigits = func() (digits [256]byte) {
+	for i := range byte(10) {
+		digits['0'+i], digits[overpunched[i]], digits[overpunched[10+i]] = '0'+i, '0'+i, '0'+i|minus
+	}
+	return digits
+}()
+
+// slotLead is the room for a sign before a number's digits, and for the byte that its bounds start at.
+const slotLead = 2
+
+// scaling is one column of a batch. Each number is spelled in a slot of the text, and its bounds are moved there.
+type scaling struct {
+	data, text  []byte
+	bounds      [][2]uint32
+	scale, slot int
+}
+
 // scaler spells numbers with implied decimals as plain ones.
 type scaler struct {
 	table  *cells.Table
 	nulls  []string
 	text   []byte
-	bounds []uint32
 	digits []byte
 }
 
+// scale takes cells whose bounds are in pairs, and reuses those.
 func (s *scaler) scale(found cells.Cells, field input.Field) cells.Cells {
-	scale := *field.Scale
+	job := scaling{data: found.Data, bounds: rows.Reinterpret[[2]uint32](found.Bounds), scale: *field.Scale}
 	// Each number has a sign, a zero and a point at most, besides its digits and those that the scale adds.
-	room := len(found.Rows)*(field.To-field.From+scale+4) + scan.Padding + 1
-	s.text, s.bounds = rows.Resize(s.text, room), rows.Resize(s.bounds, 2*len(found.Rows))
-	used := 1
-	for row := range found.Rows {
-		digits, begin := found.At(row), used
-		if len(s.nulls) > 0 || !allDigits(digits) {
-			digits, used = s.takeSign(row, digits, field, used)
+	job.slot = slotLead + max(field.To-field.From+1, job.scale) + 3
+	size := len(job.bounds) * job.slot
+	s.text = rows.Resize(s.text, size+scan.Padding)
+	job.text = s.text
+	isVectored := hasVectors() && !slices.ContainsFunc(s.nulls, mayBeNumber)
+	for row := 0; row < len(job.bounds); row++ {
+		if isVectored {
+			if row = scaleVector(&job, row); row == len(job.bounds) {
+				break
+			}
 		}
+		begin := row*job.slot + slotLead
+		digits, end := s.takeSign(row, found.At(row), field, begin)
 		if len(digits) > 0 {
-			used = s.putDigits(used, digits, scale)
+			end = s.putDigits(end, digits, job.scale)
 		}
-		s.bounds[2*row], s.bounds[2*row+1] = uint32(begin-1), uint32(used)
+		job.bounds[row] = [2]uint32{uint32(begin - 1), uint32(end)}
 	}
-	return s.table.Pairs(s.text[:used], s.bounds, true)
+	return s.table.Pairs(s.text[:size], found.Bounds, true)
 }
+
+func mayBeNumber(text string) bool { return len(text) == 1 || strings.ContainsAny(text, "0123456789") }
 
 // takeSign puts a cell's minus at a place in the text, and gives its digits and their place. NULL has no digits.
 func (s *scaler) takeSign(row int, cell []byte, field input.Field, at int) ([]byte, int) {
@@ -97,15 +125,15 @@ func (s *scaler) putDigits(at int, digits []byte, scale int) int {
 // unsigned takes out a sign that is before, after or in the last digit, and a point that is where it is implied.
 func (s *scaler) unsigned(cell []byte, scale int) (digits []byte, negative bool) {
 	first, last := cell[0], cell[len(cell)-1]
-	punched := strings.IndexByte(overpunched, last)
 	digits = s.digits[:0]
 	switch {
 	case first == '-' || first == '+':
 		digits, negative = append(digits, bytes.TrimLeft(cell[1:], " ")...), first == '-'
 	case last == '-' || last == '+':
 		digits, negative = append(digits, cell[:len(cell)-1]...), last == '-'
-	case punched >= 0:
-		digits, negative = append(append(digits, cell[:len(cell)-1]...), '0'+byte(punched%10)), punched >= 10
+	case lastDigits[last] != 0:
+		digits = append(append(digits, cell[:len(cell)-1]...), lastDigits[last]&^minus)
+		negative = lastDigits[last]&minus != 0
 	default:
 		digits = append(digits, cell...)
 	}
