@@ -146,6 +146,97 @@ func TestAPollWaitsForAFileThatIsStillBeingWritten(t *testing.T) {
 	w.holds("SELECT id FROM t", "0", "1", "2", "3")
 }
 
+func TestAnUploadThatStallsLosesAndDoublesNothing(t *testing.T) {
+	t.Parallel()
+	const whole = "id,v\n1,one\n2,two\n3,three\n"
+	for _, c := range []struct {
+		name, to              string
+		stall                 int
+		meanwhile, afterwards []string
+		statuses              string
+	}{
+		{"inside a value", "", 15, nil, []string{"1|one", "2|two", "3|three"}, "[failed succeeded]"},
+		{"inside the header", "", 3, nil, []string{"1|one", "2|two", "3|three"}, "[failed succeeded]"},
+		{"at a line end", "", 11, []string{"1|one"}, []string{"1|one"}, "[succeeded failed]"},
+		{"in a merge", "mode: merge, keys: id", 11, []string{"1|one"},
+			[]string{"1|one", "2|two", "3|three"}, "[succeeded succeeded]"},
+		{"with resent", "resent: replace", 11, []string{"1|one"},
+			[]string{"1|one", "2|two", "3|three"}, "[succeeded succeeded]"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			pipelines := strings.Replace(fmt.Sprintf(pollsSFTP, "1ms"), "table: t", "table: t, "+c.to, 1)
+			w := newLocalWorld(t, pipelines)
+			w.sql("CREATE TABLE t (id INT64, v STRING)")
+			w.sftp.Put("out/a.csv", whole[:c.stall])
+			w.poll()
+			w.holds("SELECT id, v FROM t", c.meanwhile...)
+			w.sftp.Put("out/a.csv", whole)
+			w.poll()
+			w.holds("SELECT id, v FROM t", c.afterwards...)
+			w.same("runs", w.statuses(), c.statuses)
+			if last := w.reports()[1]; last.Status == run.Failed {
+				w.failed(last, "has grown", "stalled")
+				w.sql("DELETE t WHERE TRUE")
+				w.configure(strings.Replace(pipelines, "table: t", "table: t, resent: append", 1))
+				w.ok(w.retried(last.Run))
+				w.holds("SELECT id FROM t", "1", "2", "3")
+			}
+		})
+	}
+}
+
+func (w *world) retried(id string) run.Report {
+	w.Helper()
+	report, err := w.user.Retry(w.ctx, id, false)
+	w.must(err)
+	w.drain()
+	return w.report(report.Run)
+}
+
+func TestOnlyAPlainTextNeedsItsLastLineEnd(t *testing.T) {
+	t.Parallel()
+	pipelines := fmt.Sprintf(pollsSFTP, "1ms")
+	w := newLocalWorld(t, pipelines)
+	w.sftp.Put("out/a.jsonl", `{"id": 1}`)
+	w.sftp.Put("out/b.csv", "\xff\xfei\x00d\x00\n\x002\x00\n\x00")
+	w.sftp.Put("out/c.csv", "id\r3\r")
+	w.poll()
+	w.sftp.Put("out/d.csv", "id\n4")
+	w.poll()
+	w.holds("SELECT id FROM t", "1", "2", "3")
+	reports := w.reports()
+	last := w.failed(reports[len(reports)-1], "d.csv", "trigger.trust_last_line")
+	w.configure(strings.Replace(pipelines, "settle:", "trust_last_line: true, settle:", 1))
+	w.ok(w.retried(last.Run))
+}
+
+func TestACopyGoesWithTheLastRunThatHasIt(t *testing.T) {
+	t.Parallel()
+	const days = 24 * time.Hour
+	w := newLocalWorld(t, fmt.Sprintf(pollsSFTP, "1ms"))
+	w.sql("CREATE TABLE t (id INT64)")
+	w.sftp.Put("out/good.csv", "id\n1\n")
+	w.poll()
+	w.sftp.Put("out/wide.csv", "id,v\n2,x\n")
+	w.poll()
+	first := w.failed(w.reports()[1], "no column v")
+	copies := func() int { return len(w.objects(w.user.Root + "fetched/")) }
+
+	w.tidyAfter(60 * days)
+	w.same("copies before any run expires", copies(), 2)
+	second := w.failed(w.retried(first.Run), "no column v")
+	w.tidyAfter(60 * days)
+	w.same("copies while a retry is kept", copies(), 1)
+	w.sql("ALTER TABLE t ADD COLUMN v STRING")
+	w.ok(w.retried(second.Run))
+
+	w.tidyAfter(100 * days)
+	w.same("copies and claims in the end", copies()+len(w.objects(w.user.Root+"claims/")), 0)
+	w.poll()
+	w.holds("SELECT id FROM t", "1", "2")
+}
+
 func TestAChangedHostKeyIsToldOnceAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	pipelines := fmt.Sprintf(pollsSFTP, "1ms")

@@ -108,6 +108,9 @@ func (s start) propose(ctx context.Context) error {
 	if err := s.checkExpired(ctx); err != nil {
 		return err
 	}
+	if err := s.claimCopies(ctx); err != nil {
+		return err
+	}
 	o, err := order.Prepare(s.Config(), s.journal.Run, s.request, s.Now())
 	// A body is kept even if it is refused, where no caller has it.
 	if (err == nil && o.Refusal == "") || (o.Unattended && o.Body != nil) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/bqsluice/sluice/shared/config"
 	"github.com/bqsluice/sluice/shared/data/infer"
@@ -49,6 +50,8 @@ type Prior struct {
 	Run string
 	// Newer says that it was of a later version. Differs says that it was of another, which this one would double.
 	Newer, Differs bool
+	// Grew says that the version which Differs was smaller.
+	Grew bool
 	// With no Run, IsFresh says that no version of the file is remembered, and Corrects that it is to replace one.
 	IsFresh, Corrects bool
 }
@@ -63,6 +66,11 @@ func (p Prior) Note(file File) string {
 
 // Refusal is the error for a file that Differs.
 func (p Prior) Refusal(file File) error {
+	if p.Grew && strings.HasPrefix(file.Origin, config.SchemeSFTP) {
+		return failure.New("%s has grown since run %s appended it. If its upload had stalled, the table has its first "+
+			"rows: delete those. Then, or if it holds only new rows, set to.resent to append and retry",
+			file.Name(), p.Run)
+	}
 	return failure.New("%s was appended by run %s, and now has other content, so appending it could double rows. "+
 		"Set to.resent to append if each version holds new rows. If a new version corrects the old, set it to replace, "+
 		"which needs a table that was loaded that way",

@@ -56,6 +56,9 @@ func doChore(ctx context.Context, runs *run.Service, chore history.Chore) (isFin
 			err = runs.Ledger.Turns(key).Prune(ctx, ticket.Number)
 		}
 	}
+	if err == nil && chore.Expired && !isGone {
+		err = runs.DropCopies(ctx, journal)
+	}
 	switch {
 	case err != nil:
 	case chore.Expired:

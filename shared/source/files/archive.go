@@ -30,6 +30,9 @@ const MessagesFolder = "messages/"
 // KeptFolder holds, under Root, the bodies of requests and messages that must not expire.
 const KeptFolder = "kept/"
 
+// FetchedFolder holds, under Root, the copies of remote files.
+const FetchedFolder = "fetched/"
+
 // IsShared reports whether a file's bytes are in MessagesFolder.
 func (a Archive) IsShared(file source.File) bool {
 	return strings.HasPrefix(file.Current().URI, a.Root+MessagesFolder)

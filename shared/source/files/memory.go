@@ -155,7 +155,7 @@ func (m *Memory) priorOf(file source.File, known loads, into *table.Info) (sourc
 	case m.Resent == config.ResentAppend:
 		return source.Prior{}, true
 	}
-	return source.Prior{Run: latest.Run, Differs: true}, true
+	return source.Prior{Run: latest.Run, Differs: true, Grew: file.Size > latest.Size}, true
 }
 
 // releasedLoad gives the run by which format 1 knows that a file with this name and content was loaded.
