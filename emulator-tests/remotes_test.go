@@ -72,7 +72,7 @@ func remoteScenarios() []scenario {
 	const (
 		script = `to: {mode: statement, sql: "INSERT t SELECT id, v FROM TEMP_EXTERNAL_TABLE"}`
 		polls  = "p: {kind: write, trigger: {%s}, archive: {succeeded: gs://b/done/}, %s}"
-		sftp   = `files: "sftp://partner/~/out/*.csv", poll: 1m, settle: 1ms`
+		sftp   = `files: "sftp://partner/~/out/*.csv", poll: 1m, settle: 1ms, trust_last_line: true`
 		s3     = `files: "s3://lake/out/*", batch: {}`
 	)
 	viaSFTP := func(w *world, r *rand.Rand) { pollTwins(w, r, w.sftp.Put, &w.sftp.Link) }

@@ -146,8 +146,8 @@ func (c checker) checkTrigger() {
 	c.only(t.Files != "", "with trigger.files, which are the files that it waits for; to start an export or a read, put the marker in trigger.files", "trigger.marker")
 	c.only(c.Kind == KindWrite, "to kind: write", "trigger.batch")
 	c.only(t.Marker == "", "without a marker, which already makes one run of many files", "trigger.batch")
-	overwrites := c.To.overwrites() || c.To.Strategy != "" && c.To.Strategy != AppendNewer
-	c.only(!overwrites, "to writes that do not overwrite, since each batch would replace the last; use trigger.marker", "trigger.batch")
+	c.only(!c.To.replacesRows(),
+		"to writes that do not overwrite, since each batch would replace the last; use trigger.marker", "trigger.batch")
 	for _, capture := range capturesOf(t.Marker) {
 		c.need(slices.Contains(capturesOf(t.Files), capture), "trigger.marker", "{%s} is not a capture of trigger.files", capture)
 	}

@@ -52,6 +52,10 @@ func checkChoices(value reflect.Value, allowed string) error {
 
 // Adds reports whether a run leaves what earlier ones wrote, as far as its own rows do not change that.
 func (t To) Adds() bool {
-	replacesRows := t.overwrites() || t.Missing.Matters() || (t.Strategy != "" && t.Strategy != AppendNewer)
-	return !replacesRows && t.Files == ""
+	return !t.replacesRows() && !t.Missing.Matters() && t.Files == ""
+}
+
+// replacesRows reports whether a run overwrites the table, or some of its partitions.
+func (t To) replacesRows() bool {
+	return t.overwrites() || (t.Strategy != "" && t.Strategy != AppendNewer)
 }

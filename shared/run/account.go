@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 
-	"github.com/bqsluice/sluice/shared/pipe"
 	"github.com/bqsluice/sluice/shared/source"
 )
 
@@ -24,12 +23,12 @@ type Fate struct {
 
 // accountOf needs the whole of the run's plan.
 func accountOf(ctx context.Context, r *Run, report Report, parted parting) (Account, error) {
-	var work pipe.Work
-	var last pipe.Round
-	if _, err := r.Journal.ReadWhole(ctx, PlanStep, &work); err != nil {
+	work, err := r.plan.read(ctx, r.Journal, PlanStep)
+	if err != nil {
 		return Account{}, err
 	}
-	if _, err := r.Journal.ReadWhole(ctx, LastRoundStep(r.Journal), &last); err != nil {
+	last, err := r.lastRound.read(ctx, r.Journal, LastRoundStep(r.Journal))
+	if err != nil {
 		return Account{}, err
 	}
 	wasTaken := map[string]bool{}

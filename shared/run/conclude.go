@@ -140,7 +140,7 @@ func (c *conclusion) beforeResult(ctx context.Context) error {
 	return c.Archive().Move(ctx, files.Sorted(asObjects(shared)), hasFailed)
 }
 
-// asObjects makes the files that are parts of one object alike.
+// asObjects gives the objects that hold some messages, so that each is moved once.
 func asObjects(all []source.File) []source.File {
 	for i := range all {
 		all[i].Messages, all[i].Label = nil, ""

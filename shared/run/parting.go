@@ -37,12 +37,12 @@ func partingOf(ctx context.Context, r *Run, split bool) (p parting, err error) {
 	var work pipe.Work
 	var last pipe.Round
 	if r.Order.Batch || r.Order.Filled.FollowsFolder() {
-		_, err = r.Journal.ReadWhole(ctx, PlanStep, &work)
+		work, err = r.plan.read(ctx, r.Journal, PlanStep)
 	}
 	if err != nil || !r.Order.Batch {
 		p.decided = work.Files()
 	} else {
-		_, err = r.Journal.ReadWhole(ctx, LastRoundStep(r.Journal), &last)
+		last, err = r.lastRound.read(ctx, r.Journal, LastRoundStep(r.Journal))
 	}
 	if err != nil || r.Order.Filled.FindsOwnInput() {
 		return p, err
@@ -131,19 +131,11 @@ func (r *Run) startAlone(ctx context.Context, file source.File) error {
 	return err
 }
 
-// identityOf is that of the run which a file, or its one message, has by itself.
-func identityOf(file source.File) string {
-	if len(file.Messages) > 0 {
-		return file.Messages[0].Name()
-	}
-	return file.ID()
-}
-
 // RequestFor asks for a run of one of a request's files, or of its one message.
 func (s *Service) RequestFor(ctx context.Context, many order.Request, file source.File) (order.Request, error) {
 	request := order.Request{
 		Pipeline:   many.Pipeline,
-		Identity:   identityOf(file),
+		Identity:   file.ID(),
 		At:         many.At,
 		Params:     many.Params,
 		Unattended: true,

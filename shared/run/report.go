@@ -194,7 +194,7 @@ func (r Report) withEmptyLists() Report {
 func (r *Report) noteParting(pipeline string, parted parting) {
 	r.Apart = nil
 	for _, file := range parted.alone[:min(len(parted.alone), maxReportedFiles)] {
-		r.Apart = append(r.Apart, cmp.Or(file.Run, order.Request{Pipeline: pipeline, Identity: identityOf(file)}.ID()))
+		r.Apart = append(r.Apart, cmp.Or(file.Run, order.Request{Pipeline: pipeline, Identity: file.ID()}.ID()))
 	}
 	if count := len(parted.alone); count > 0 {
 		const format = "%d of its inputs went to runs of their own; the first is %s"

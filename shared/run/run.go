@@ -47,6 +47,27 @@ type Run struct {
 	steps   *step.Runner
 	// parts are set by Build.
 	parts build.Parts
+	// plan and lastRound are what the run's end has decoded.
+	plan      decoded[pipe.Work]
+	lastRound decoded[pipe.Round]
+}
+
+// decoded is the whole value of a step, which may be large and never changes.
+type decoded[T any] struct {
+	step  string
+	value T
+}
+
+// read gives the zero value if the journal lacks the step.
+func (d *decoded[T]) read(ctx context.Context, journal *ledger.Journal, step string) (value T, err error) {
+	if d.step == step {
+		return d.value, nil
+	}
+	found, err := journal.ReadWhole(ctx, step, &value)
+	if found && err == nil {
+		d.step, d.value = step, value
+	}
+	return value, err
 }
 
 func hold(service *Service, journal *ledger.Journal) (*Run, error) {

@@ -140,7 +140,7 @@ func (s start) pinInput(ctx context.Context) ([]source.File, error) {
 	if errors.Is(err, blob.ErrNotFound) {
 		return s.request.Files, failure.Invalid("%w", err)
 	}
-	// The files of a batch are in the order in which they were made. So are messages, of which an object holds many.
+	// The files of a batch are in the order in which they were made. So are messages.
 	if !s.request.Batch && source.CountMessages(pinned) == 0 {
 		pinned = files.Sorted(pinned)
 	}
@@ -157,10 +157,7 @@ func (s start) storeBody(ctx context.Context, body order.Body) ([]source.File, e
 		folder = s.Root + files.KeptFolder // A pause may outlast an upload.
 	}
 	uri := fmt.Sprintf("%s%s-%s", folder, s.journal.Run, rand.Text())
-	stored, err := s.Store.Write(ctx, uri, blob.Absent, body.Content)
-	if errors.Is(err, blob.ErrChanged) {
-		stored, err = s.Store.Stat(ctx, uri, 0) // The name is new, so a retry met its own write.
-	}
+	stored, err := s.Store.WriteNew(ctx, uri, body.Content)
 	file := source.File{Object: stored, Label: order.BodyLabel, Body: body.Format}
 	if body.Message != nil {
 		message := *body.Message

@@ -63,6 +63,15 @@ func (f File) Name() string {
 	return cmp.Or(f.Label, f.URI)
 }
 
+// ID tells a version of a file from all others, and one message of an object from the next. It is the identity of
+// the run that the file, or its one message, has by itself.
+func (f File) ID() string {
+	if len(f.Messages) > 0 {
+		return f.Messages[0].Name()
+	}
+	return f.Object.ID()
+}
+
 // Address is the same for every version of the file, so a corrected file is known by it.
 func (f File) Address() string { return cmp.Or(f.Origin, f.URI) }
 

@@ -107,6 +107,15 @@ func (s *Store) Generation(ctx context.Context, uri string) (int64, error) {
 	return object.Generation, err
 }
 
+// WriteNew stores an object under a name that nobody else can have chosen. One that is there is a retry's own.
+func (s *Store) WriteNew(ctx context.Context, uri string, content []byte) (Object, error) {
+	stored, err := s.Write(ctx, uri, Absent, content)
+	if errors.Is(err, ErrChanged) {
+		return s.Stat(ctx, uri, 0)
+	}
+	return stored, err
+}
+
 // Delete removes these generations, and spares any that has taken their place.
 func (s *Store) Delete(ctx context.Context, objects ...Object) error {
 	return Each(ctx, objects, func(ctx context.Context, _ int, object Object) error {

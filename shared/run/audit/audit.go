@@ -70,12 +70,7 @@ func (t Trail) Await(ctx context.Context) error {
 	if t.Runs.Config().Audit == nil {
 		return nil
 	}
-	for _, pipeline := range []string{config.AuditRuns, config.AuditFiles, config.AuditRejects} {
-		if err := t.Intake.AwaitTaken(ctx, pipeline); err != nil {
-			return err
-		}
-	}
-	return nil
+	return t.Intake.AwaitTaken(ctx, config.AuditRuns, config.AuditFiles, config.AuditRejects)
 }
 
 // letters cuts a table's rows into numbered messages.

@@ -84,13 +84,11 @@ func (a arrival) keys() []string {
 
 // ownRun gives the ID of the run that it has, or would have alone.
 func (a arrival) ownRun() string {
-	request := a.Request
-	switch {
-	case a.Run != "":
+	if a.Run != "" {
 		return a.Run
-	case len(a.messages()) > 0:
-		request.Identity = a.messages()[0].Name()
-	case len(a.Files) > 0:
+	}
+	request := a.Request
+	if len(a.Files) > 0 {
 		request.Identity = a.Files[0].ID()
 	}
 	return request.ID()

@@ -56,21 +56,21 @@ func (s scan) sendInOrder(ctx context.Context, found []source.File) error {
 	return nil
 }
 
-// AwaitTaken waits until all that CatchUp, TakeAll and Gather have taken in for a pipeline has had its run.
-func (in Intake) AwaitTaken(ctx context.Context, pipeline string) error {
+// AwaitTaken waits until all that CatchUp, TakeAll and Gather have taken in for some pipelines has had its run.
+func (in Intake) AwaitTaken(ctx context.Context, pipelines ...string) error {
 	sent := in.runs.Now()
-	busy, err := callInboxes(ctx, in.runs, time.Time{})
+	busy, err := listBusy(ctx, in.runs.Ledger)
 	for inbox := range busy {
 		if err == nil {
-			err = in.awaitTaken(ctx, pipeline, inbox, sent)
+			err = in.awaitTaken(ctx, pipelines, inbox, sent)
 		}
 	}
 	return err
 }
 
-func (in Intake) awaitTaken(ctx context.Context, pipeline, inbox string, sent time.Time) error {
+func (in Intake) awaitTaken(ctx context.Context, pipelines []string, inbox string, sent time.Time) error {
 	pause := gax.Backoff{Initial: 20 * time.Millisecond, Max: 2 * time.Second, Multiplier: 1.2}
-	isOwn := func(a arrival) bool { return a.Awaited && a.Pipeline == pipeline }
+	isOwn := func(a arrival) bool { return a.Awaited && slices.Contains(pipelines, a.Pipeline) }
 	index, err := openInbox(ctx, in.runs.Ledger, inbox)
 	if err != nil {
 		return err

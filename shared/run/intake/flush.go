@@ -24,7 +24,7 @@ type flush struct {
 	index   *ledger.Index[line]
 	line    *line
 	parcels []ledger.Record
-	paused  map[string]bool
+	paused  map[string]time.Time
 	// keptBefore is the parcel that stayed with the stored state.
 	keptBefore string
 
@@ -54,7 +54,7 @@ func (f *flush) load(ctx context.Context) error {
 	records := f.runs.Ledger
 	err := blob.Together(ctx,
 		func(ctx context.Context) (err error) { f.index, err = openInbox(ctx, records, f.inbox); return err },
-		func(ctx context.Context) (err error) { f.paused, err = pausedSet(ctx, records); return err },
+		func(ctx context.Context) (err error) { f.paused, err = Pauses{f.runs}.Paused(ctx); return err },
 		func(ctx context.Context) (err error) {
 			f.parcels, err = records.List(ctx, ParcelsFolder+f.inbox+"/", "", parcelsAtOnce)
 			return err

@@ -3,7 +3,9 @@ package intake
 import (
 	"context"
 	"errors"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -98,40 +100,52 @@ func (x Inboxes) inTurn(ctx context.Context, f *flush) error {
 // Sweep calls each inbox that has work, since its tasks may all be lost.
 func (x Inboxes) Sweep(ctx context.Context) error {
 	const settled = 2 * time.Second
-	busy, err := callInboxes(ctx, x.runs, x.runs.Now().Add(-settled))
+	busy, err := listBusy(ctx, x.runs.Ledger)
+	if err == nil {
+		err = busy.call(ctx, x.runs, x.runs.Now().Add(-settled))
+	}
 	if err != nil {
 		return err
 	}
 	return errors.Join(sweepReleased(ctx, x), x.dropStrayBodies(ctx, busy))
 }
 
-// callInboxes calls those that have a parcel from before some time, and gives all that have any.
-func callInboxes(ctx context.Context, runs *run.Service, before time.Time) (map[string]bool, error) {
-	busy := map[string]bool{}
+// busyInboxes are those that have a parcel, each with when its first was stored.
+type busyInboxes map[string]time.Time
+
+func listBusy(ctx context.Context, records *ledger.Ledger) (busyInboxes, error) {
+	busy := busyInboxes{}
 	for from := ""; ; {
-		first, err := runs.Ledger.List(ctx, ParcelsFolder, from, 1)
+		first, err := records.List(ctx, ParcelsFolder, from, 1)
 		if err != nil || len(first) == 0 {
 			return busy, err
 		}
 		inbox := path.Dir(first[0].Name)
-		busy[inbox] = true
-		if first[0].Created.Before(before) {
-			err = runs.Queue.Flush(ctx, inbox, time.Time{}, before.String())
-		}
-		if err != nil {
-			return nil, err
-		}
+		busy[inbox] = first[0].Created
 		from = inbox + "0" // It sorts right after the slash.
 	}
 }
 
+// call wakes those that have a parcel from before some time.
+func (b busyInboxes) call(ctx context.Context, runs *run.Service, before time.Time) error {
+	for _, inbox := range slices.Sorted(maps.Keys(b)) {
+		if !b[inbox].Before(before) {
+			continue
+		}
+		if err := runs.Queue.Flush(ctx, inbox, time.Time{}, before.String()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // dropStrayBodies removes the messages whose parcel was never stored. Pub/Sub has delivered them again.
-func (x Inboxes) dropStrayBodies(ctx context.Context, busy map[string]bool) error {
+func (x Inboxes) dropStrayBodies(ctx context.Context, busy busyInboxes) error {
 	const atOnce = 1000
 	records, err := x.runs.Ledger.List(ctx, files.MessagesFolder, "", atOnce)
 	var stray []ledger.Record
 	for _, record := range records {
-		if !busy[path.Dir(record.Name)] && x.runs.Now().Sub(record.Created) > ledger.Grace {
+		if _, isBusy := busy[path.Dir(record.Name)]; !isBusy && x.runs.Now().Sub(record.Created) > ledger.Grace {
 			stray = append(stray, record)
 		}
 	}

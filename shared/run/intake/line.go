@@ -142,11 +142,12 @@ type choice struct {
 	// number is that of the state which is being made.
 	number int64
 	now    time.Time
-	paused map[string]bool
+	paused map[string]time.Time
 }
 
 func (c choice) isHeld(a arrival) bool {
-	return a.Due.After(c.now) || (c.paused[a.Pipeline] && !a.Manual)
+	_, isPaused := c.paused[a.Pipeline]
+	return a.Due.After(c.now) || (isPaused && !a.Manual)
 }
 
 // choose takes the next run out of the queue, or all that need no turn.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/run"
 	"github.com/bqsluice/sluice/shared/run/order"
 )
@@ -36,10 +35,14 @@ func (p Pauses) Resume(ctx context.Context, pipeline string) error {
 	default:
 		_, err = order.Find(p.runs.Config(), pipeline, "")
 	}
-	if err == nil {
-		_, err = callInboxes(ctx, p.runs, p.runs.Now().Add(time.Minute))
+	if err != nil {
+		return err
 	}
-	return err
+	busy, err := listBusy(ctx, p.runs.Ledger)
+	if err != nil {
+		return err
+	}
+	return busy.call(ctx, p.runs, p.runs.Now().Add(time.Minute))
 }
 
 // Paused gives since when each pipeline that is paused has been.
@@ -50,15 +53,6 @@ func (p Pauses) Paused(ctx context.Context) (map[string]time.Time, error) {
 		since[record.Name] = record.Created
 	}
 	return since, err
-}
-
-func pausedSet(ctx context.Context, records *ledger.Ledger) (map[string]bool, error) {
-	listed, err := records.List(ctx, pausedFolder, "", 0)
-	paused := map[string]bool{}
-	for _, record := range listed {
-		paused[record.Name] = true
-	}
-	return paused, err
 }
 
 // Held is what waits for a pipeline and has no run yet.
@@ -72,7 +66,7 @@ type Held struct {
 // Held looks through the inboxes for what waits for a pipeline.
 func (p Pauses) Held(ctx context.Context, pipeline string) (held Held, err error) {
 	const maxNamed = 100
-	inboxes, err := callInboxes(ctx, p.runs, time.Time{}) // None has a parcel from before that.
+	inboxes, err := listBusy(ctx, p.runs.Ledger)
 	if err != nil {
 		return held, err
 	}

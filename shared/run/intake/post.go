@@ -13,7 +13,6 @@ import (
 
 	"github.com/googleapis/gax-go/v2"
 
-	"github.com/bqsluice/sluice/shared/durable/blob"
 	"github.com/bqsluice/sluice/shared/durable/ledger"
 	"github.com/bqsluice/sluice/shared/failure"
 	"github.com/bqsluice/sluice/shared/run"
@@ -152,11 +151,7 @@ func (p *post) deliver(ctx context.Context, inbox string, letters []letter) (err
 }
 
 func (p *post) storeBodies(ctx context.Context, parcel string, arrivals []arrival, bodies []byte) error {
-	uri := p.runs.Root + files.MessagesFolder + parcel
-	object, err := p.runs.Store.Write(ctx, uri, blob.Absent, bodies)
-	if errors.Is(err, blob.ErrChanged) {
-		object, err = p.runs.Store.Stat(ctx, uri, 0) // The name is new, so a retry met its own write.
-	}
+	object, err := p.runs.Store.WriteNew(ctx, p.runs.Root+files.MessagesFolder+parcel, bodies)
 	for _, a := range arrivals {
 		if len(a.messages()) > 0 {
 			a.Files[0].Object = object

@@ -43,7 +43,7 @@ type Variant struct {
 // ID is the same for all versions of a delivery. It starts with the address, so that the files of a burst lie together.
 func (v Variant) ID(file source.File) string {
 	if len(file.Messages) > 0 {
-		return file.Messages[0].Name()
+		return file.ID()
 	}
 	params := maps.Clone(v.Params)
 	if file.Params != nil {
