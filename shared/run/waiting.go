@@ -12,12 +12,12 @@ import (
 // A run that waits in an inbox has these in its journal.
 const (
 	// waitsStep holds the inbox.
-	waitsStep = ledger.WaitingStep + "inbox"
+	waitsStep = ledger.InboxStep
 	leftStep  = ledger.TurnStep + "inbox"
 	// joinSignal is followed by the ID of a run that is to take its files. That one may give them back.
 	joinSignal = step.SignalPrefix + "join "
 	// callSignal holds a Call.
-	callSignal = step.SignalPrefix + "call"
+	callSignal = ledger.CallStep
 )
 
 // Call ends a run's wait in its inbox.

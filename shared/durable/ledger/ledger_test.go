@@ -143,3 +143,19 @@ func TestTurnsGoInOrderAndPassOverVoidTickets(t *testing.T) {
 		t.Errorf("without b: %s", got)
 	}
 }
+
+func TestATicketIsVoidWhileItsRunWaitsInAnInbox(t *testing.T) {
+	records, _, _ := instances()
+	ctx, turns := t.Context(), records.Turns("k")
+	journal := records.KnownJournal("a")
+	check(journal.Append(ctx, "start", time.Now(), true))
+	must(turns.Take(ctx, "a")) // a dies before it records this one.
+	ticket := must(turns.Take(ctx, "b"))
+	if ahead := must(turns.Ahead(ctx, ticket)); ahead != "a" {
+		t.Errorf("while a may still record its ticket, b waits for %q", ahead)
+	}
+	check(journal.Append(ctx, ledger.InboxStep, time.Now(), "inbox"))
+	if ahead := must(turns.Ahead(ctx, ticket)); ahead != "" {
+		t.Errorf("with a in the inbox, b waits for %q", ahead)
+	}
+}

@@ -27,6 +27,12 @@ const (
 	TurnStep    = "turn:"
 )
 
+// The journal steps in which a run goes to wait in an inbox, and is called out of it.
+const (
+	InboxStep = WaitingStep + "inbox"
+	CallStep  = "signal:call"
+)
+
 // Ticket is a run's place in a queue.
 type Ticket struct {
 	Number int64 `json:"number"`
@@ -154,7 +160,12 @@ func (t Turns) look(ctx context.Context, number int64) (ticketState, error) {
 	if err != nil || len(journal.Entries) == 0 {
 		return ticketState{run: run}, err // Its history has expired.
 	}
+	// A run that died before it recorded its number may then have gone to an inbox, where it could wait for the very
+	// run that asks. It draws again only once it is called, and so behind that one.
 	recorded := number
+	if journal.Has(InboxStep) && !journal.Has(CallStep) {
+		recorded = 0
+	}
 	_, err = journal.Read(TicketStep+t.key, &recorded)
 	return ticketState{run: run, live: recorded == number}, err
 }
