@@ -161,9 +161,30 @@ func TestRejectedRowsJoinTheirInputAndUndoNothing(t *testing.T) {
 			first := w.run("p")
 			w.same("the archive", len(w.objects("gs://b/done/")), 1)
 			w.configure(fmt.Sprintf(form, true, to))
-			w.same("counts", w.ok(w.retryRejected(first.Run, false)).Rows, run.Counts{Read: 1, Inserted: 1})
+			force := strings.Contains(to, "delete_insert")
+			w.same("counts", w.ok(w.retryRejected(first.Run, force)).Rows, run.Counts{Read: 1, Inserted: 1})
 			w.holds("SELECT id FROM t", "1", "2", "3")
 		})
+	}
+}
+
+func TestRejectedRowsDoNotJoinThoseThatTheyWereToReplace(t *testing.T) {
+	t.Parallel()
+	for _, to := range []string{
+		"mode: delete_insert, keys: day",
+		"strategy: overwrite_partitions, partition: day",
+		"strategy: merge_partitions, partition: day",
+	} {
+		const form = "p: {kind: write, errors: reject, from: {pad_rows: %t}, to: {table: t, %s}}"
+		const correction = "day,v\n2024-03-01,new\n2024-03-02\n"
+		w := newWorld(t, fmt.Sprintf(form, false, to))
+		w.ok(w.load("p", "a.csv", "day,v\n2024-03-01,old\n2024-03-02,old\n"))
+		second := w.ok(w.load("p", "b.csv", correction))
+		w.configure(fmt.Sprintf(form, true, to))
+		_, err := w.user.RetryRejected(w.ctx, second.Run, false)
+		w.mentions(fmt.Sprint(err), "whole file")
+		w.ok(w.load("p", "b.csv", correction))
+		w.holds("SELECT IFNULL(v, 'none') FROM t", "new", "none")
 	}
 }
 

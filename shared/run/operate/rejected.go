@@ -84,6 +84,9 @@ func (t Retrier) checkRejected(ctx context.Context, r *run.Run, force bool) erro
 		return nil
 	case p.To.SQL != "":
 		return Risk("to.sql would run again with only the rejected rows").refusal()
+	case replacesByItsRows(p.To):
+		return Risk("a key or partition whose rows were all rejected still has its old rows, " +
+			"and these would join them, so run the whole file again instead").refusal()
 	}
 	parts, err := r.Build(ctx)
 	if err != nil {
@@ -107,6 +110,12 @@ func (t Retrier) checkRejected(ctx context.Context, r *run.Run, force bool) erro
 	}
 	key := ledger.Key(traits.Turn)
 	return t.checkLater(ctx, t.runs.Ledger.Turns(key), ended.Tickets[key].Number, ended.Report)
+}
+
+// replacesByItsRows reports whether a write removes old rows only where it has good ones to put in their place.
+func replacesByItsRows(to config.To) bool {
+	byPartition := to.Strategy == config.OverwritePartitions || to.Strategy == config.MergePartitions
+	return to.Mode == config.ModeDeleteInsert || (byPartition && len(to.Partitions) == 0)
 }
 
 // rejectedOf gives a file of rejected rows, and those of a run's files that it names, wherever they are now.
