@@ -207,7 +207,8 @@ func TestAnInputWithOnlyBadRowsOverwritesNothing(t *testing.T) {
 		"mode: delete_insert, keys: day",
 	} {
 		t.Run(to, func(t *testing.T) {
-			const form = "p: {kind: write, errors: reject, checks: {plus: n > 0}, to: {table: t, schema: {n: INT64}, %s}}"
+			const form = "p: {kind: write, errors: reject, checks: {plus: n > 0}, " +
+				"to: {table: t, schema: {n: INT64}, %s}}"
 			w := newWorld(t, fmt.Sprintf(form, to))
 			w.ok(w.load("p", "a.csv", "n,day\n1,2024-03-01\n"))
 			w.failed(w.load("p", "a.csv", "n,day\n1.5,2024-03-01\n"), "no row is good", "line 2")

@@ -15,7 +15,12 @@ func (a *app) loadCommand() *cobra.Command {
 		{"mode", "to.mode", "the `MODE`: insert (default), stream, merge, update, delete, delete_insert or history", "insert stream merge update delete delete_insert history"},
 		{"keys", "to.keys", "the `COLUMNS` that identify a row, as a,b", ""},
 		{"action", "to.action", "the `ACTION`: append (default), truncate or replace", "append truncate replace"},
-		{"on-mismatch", "to.on_mismatch", "the `RULE` if the columns differ from the table's: fail (default), skip, alter, recreate or rescue", "fail skip alter recreate rescue"},
+		{
+			"on-mismatch",
+			"to.on_mismatch",
+			"the `RULE` if the columns differ from the table's: fail (default), skip, alter, recreate or rescue",
+			"fail skip alter recreate rescue",
+		},
 		{"errors", "errors.policy", "the `POLICY` for bad rows: stop (default), reject or discard", "stop reject discard"},
 	}
 	command := &cobra.Command{
