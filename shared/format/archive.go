@@ -101,7 +101,13 @@ func (p *probe) members(archive unpack.Container) error {
 	}
 	probes := map[input.Entry]probe{}
 	columns := 0
+	isNamed := map[string]bool{}
 	for _, entry := range data {
+		if isNamed[entry.Name] {
+			const twice = "the archive has %s twice, as after tar -r or -u, so its rows could double; pack it afresh"
+			return &rows.Unreadable{Reason: fmt.Sprintf(twice, entry.Name)}
+		}
+		isNamed[entry.Name] = true
 		member, file := probe{ctx: p.ctx, options: p.options, zipped: true}, archive.Member(entry)
 		if err := member.file(file); err != nil {
 			return named(file.Name, err)

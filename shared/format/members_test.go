@@ -51,6 +51,7 @@ func TestMembers(t *testing.T) {
 			feed{listed(name, pack("a.csv", "id\n1\n", "a.ctl", "id\n1\n")), "", "!a.ctl|from.members|from.control"},
 			feed{listed(name, pack("a.csv", "id\n1\n", "b.txt", "rows\n1\n")), "", "!shares no column|from.members"},
 			feed{listed(name, pack("a.parquet", converted(t, "id\n1\n", "a.parquet"), "b.csv", "")), "", "id|1"},
+			feed{listed(name, pack("a.csv", "id\n1\n", "a.csv", "id\n1\n2\n")), "", "!a.csv twice"},
 			feed{listed(name, pack("a.tar", tarred("a.csv", "id\n1\n"))), "", "!inside an archive"},
 		)
 	}

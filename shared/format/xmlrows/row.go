@@ -53,7 +53,9 @@ func (r *row) read(t *tokens, start xml.StartElement) error {
 // element reads up to an element's end. Where text stands beside children, its text is all its markup.
 func (r *row) element(t *tokens, start xml.StartElement, place int32) error {
 	own := family{parent: place}
-	r.addAttributes(&own, start.Attr)
+	if twice := r.addAttributes(&own, start.Attr); twice != "" {
+		return t.fault("an element has the attribute %s twice", twice)
+	}
 	inside, textBegin := t.place(), len(r.texts)
 	var hasChildren, hasText bool
 	for {
@@ -89,25 +91,32 @@ func (r *row) element(t *tokens, start xml.StartElement, place int32) error {
 	}
 }
 
-func (r *row) addAttributes(own *family, attributes []xml.Attr) {
+// addAttributes gives the name of one that repeats, if any does.
+func (r *row) addAttributes(own *family, attributes []xml.Attr) (twice string) {
 	for _, attribute := range attributes {
 		if isPlumbing(attribute.Name) {
 			continue
 		}
+		before := own.size
 		place := r.add(own, r.nameOf(attribute.Name), true)
+		if own.size == before {
+			return spelled(attribute.Name)
+		}
 		r.nodes[place].begin = int32(len(r.texts))
 		r.texts = append(r.texts, attribute.Value...)
 		r.nodes[place].end = int32(len(r.texts))
 	}
+	return ""
 }
 
-// isPlumbing spots the attributes that declare namespaces, point to a schema, or say that an element is NULL.
+// isPlumbing spots the attributes that declare namespaces, point to a schema, or speak of an element's spaces or
+// say that it is NULL.
 func isPlumbing(name xml.Name) bool {
 	if name.Space == "" {
 		return name.Local == "xmlns"
 	}
 	isSchemas := name.Local == "nil" || name.Local == "schemaLocation" || name.Local == "noNamespaceSchemaLocation"
-	return name.Space == "xmlns" || isSchemas
+	return name.Space == "xmlns" || isSchemas || name == xml.Name{Space: "xml", Local: "space"}
 }
 
 func (r *row) nameOf(name xml.Name) string {
