@@ -179,19 +179,11 @@ func TestAnUploadThatStallsLosesAndDoublesNothing(t *testing.T) {
 				w.failed(last, "has grown", "stalled")
 				w.sql("DELETE t WHERE TRUE")
 				w.configure(strings.Replace(pipelines, "table: t", "table: t, resent: append", 1))
-				w.ok(w.retried(last.Run))
+				w.ok(w.retry(last.Run, false))
 				w.holds("SELECT id FROM t", "1", "2", "3")
 			}
 		})
 	}
-}
-
-func (w *world) retried(id string) run.Report {
-	w.Helper()
-	report, err := w.user.Retry(w.ctx, id, false)
-	w.must(err)
-	w.drain()
-	return w.report(report.Run)
 }
 
 func TestOnlyAPlainTextNeedsItsLastLineEnd(t *testing.T) {
@@ -208,7 +200,7 @@ func TestOnlyAPlainTextNeedsItsLastLineEnd(t *testing.T) {
 	reports := w.reports()
 	last := w.failed(reports[len(reports)-1], "d.csv", "trigger.trust_last_line")
 	w.configure(strings.Replace(pipelines, "settle:", "trust_last_line: true, settle:", 1))
-	w.ok(w.retried(last.Run))
+	w.ok(w.retry(last.Run, false))
 }
 
 func TestACopyGoesWithTheLastRunThatHasIt(t *testing.T) {
@@ -225,11 +217,11 @@ func TestACopyGoesWithTheLastRunThatHasIt(t *testing.T) {
 
 	w.tidyAfter(60 * days)
 	w.same("copies before any run expires", copies(), 2)
-	second := w.failed(w.retried(first.Run), "no column v")
+	second := w.failed(w.retry(first.Run, false), "no column v")
 	w.tidyAfter(60 * days)
 	w.same("copies while a retry is kept", copies(), 1)
 	w.sql("ALTER TABLE t ADD COLUMN v STRING")
-	w.ok(w.retried(second.Run))
+	w.ok(w.retry(second.Run, false))
 
 	w.tidyAfter(100 * days)
 	w.same("copies and claims in the end", copies()+len(w.objects(w.user.Root+"claims/")), 0)

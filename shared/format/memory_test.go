@@ -171,7 +171,8 @@ func hungryFiles() []hungry {
 		{"values.jsonl", func() string { return `{"a":[` + repeat("0.5,", 1.9e6) + `1]}` }, "rows: 1"},
 		{"more values.jsonl", func() string { return `{"a":[` + repeat("1,", 20e6) + `1]}` }, "values"},
 		{"value.xml", func() string { return "<a><r><b>" + repeat("x", 40e6) + "</b></r></a>" }, "4 MiB"},
-		{"attributes.xml", func() string { return "<a><r" + repeat(` a=""`, 8e5) + "/></a>" }, "200000"},
+		{"attributes.xml", func() string { return "<a><r" + repeat(` a=""`, 8e5) + "/></a>" }, "twice"},
+		{"names.xml", func() string { return "<a><r" + namedAttributes(3e5) + "/></a>" }, "200000"},
 		{"packed.parquet.gz", func() string { return gzipped("PAR1" + repeat("\x00", 70e6)) }, "64 MiB"},
 		{"long.csv.zst", func() string { return withWindow(repeat("1,x\n", 9), 27) }, "window"},
 		{"comments.tar.zst", func() string { return commentedTar(300) }, "no data file"},
@@ -241,4 +242,12 @@ func readCapped(t *testing.T, path string) {
 func statusBytes(name string) int {
 	found := regexp.MustCompile(name + `:\s*(\d+) kB`).FindSubmatch(must(os.ReadFile("/proc/self/status")))
 	return must(strconv.Atoi(string(found[1]))) << 10
+}
+
+func namedAttributes(count int) string {
+	var text []byte
+	for i := range count {
+		text = fmt.Appendf(text, ` a%x=""`, i)
+	}
+	return string(text)
 }

@@ -151,9 +151,7 @@ func FuzzXML(f *testing.F) {
 }
 
 func TestXMLAttributesThatAreNoColumns(t *testing.T) {
-	check(t,
-		example{name: "spaces", text: `<r><o><a xml:space="preserve"> x </a></o></r>`, options: input.Options{Records: "o"},
-			want: `a STRING | " x "`},
-	)
+	const spaced = `<r><o><a xml:space="preserve"> x </a></o></r>`
+	check(t, example{name: "spaces", text: spaced, options: input.Options{Records: "o"}, want: `a STRING | " x "`})
 	checkFeeds(t, feed{listed("a.xml", `<r><o a="1" a="2"/></r>`), "from.records=o", "!line 1|attribute a twice"})
 }
