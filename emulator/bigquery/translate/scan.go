@@ -119,17 +119,7 @@ func (t *tree) scan(node gsql.ResolvedScanNode) relation {
 		input := t.scan(must(n.InputScan()))
 		return selecting(names, nil, input.from()+" WHERE "+t.condition(must(n.FilterExpr())), input)
 	case *gsql.ResolvedJoinScan:
-		kind := map[gsql.ResolvedJoinScanEnums_JoinType]string{
-			gsql.ResolvedJoinScanEnums_JoinTypeLeft: " LEFT", gsql.ResolvedJoinScanEnums_JoinTypeRight: " RIGHT",
-			gsql.ResolvedJoinScanEnums_JoinTypeFull: " FULL",
-		}[must(n.JoinType())]
-		left, right := t.scan(must(n.LeftScan())), t.scan(must(n.RightScan()))
-		return selecting(
-			names,
-			nil,
-			left.from()+kind+" JOIN "+right.from()+" ON "+t.condition(must(n.JoinExpr())),
-			relation{},
-		)
+		return selecting(names, nil, t.join(n), relation{})
 	case *gsql.ResolvedArrayScan:
 		return t.arrayScan(n, names)
 	case *gsql.ResolvedAggregateScan:
