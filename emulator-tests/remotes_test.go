@@ -72,7 +72,7 @@ func remoteScenarios() []scenario {
 	const (
 		script = `to: {mode: statement, sql: "INSERT t SELECT id, v FROM TEMP_EXTERNAL_TABLE"}`
 		polls  = "p: {kind: write, trigger: {%s}, archive: {succeeded: gs://b/done/}, %s}"
-		sftp   = `files: "sftp://partner/~/out/*.csv", poll: 1m, settle: 1ms, trust_last_line: true`
+		sftp   = `files: "sftp://partner/~/out/*.csv", poll: 1m, settle: 1ms`
 		s3     = `files: "s3://lake/out/*", batch: {}`
 	)
 	viaSFTP := func(w *world, r *rand.Rand) { pollTwins(w, r, w.sftp.Put, &w.sftp.Link) }
@@ -155,10 +155,9 @@ func TestAnUploadThatStallsLosesAndDoublesNothing(t *testing.T) {
 		meanwhile, afterwards []string
 		statuses              string
 	}{
-		{"inside a value", "", 15, nil, []string{"1|one", "2|two", "3|three"}, "[failed succeeded]"},
-		{"inside the header", "", 3, nil, []string{"1|one", "2|two", "3|three"}, "[failed succeeded]"},
+		{"inside a value", "", 15, []string{"1|one", "2|tw"}, []string{"1|one", "2|tw"}, "[succeeded failed]"},
 		{"at a line end", "", 11, []string{"1|one"}, []string{"1|one"}, "[succeeded failed]"},
-		{"in a merge", "mode: merge, keys: id", 11, []string{"1|one"},
+		{"in a merge", "mode: merge, keys: id", 15, []string{"1|one", "2|tw"},
 			[]string{"1|one", "2|two", "3|three"}, "[succeeded succeeded]"},
 		{"with resent", "resent: replace", 11, []string{"1|one"},
 			[]string{"1|one", "2|two", "3|three"}, "[succeeded succeeded]"},
@@ -186,21 +185,12 @@ func TestAnUploadThatStallsLosesAndDoublesNothing(t *testing.T) {
 	}
 }
 
-func TestOnlyAPlainTextNeedsItsLastLineEnd(t *testing.T) {
+func TestAPolledFileNeedsNoLastLineEnd(t *testing.T) {
 	t.Parallel()
-	pipelines := fmt.Sprintf(pollsSFTP, "1ms")
-	w := newLocalWorld(t, pipelines)
-	w.sftp.Put("out/a.jsonl", `{"id": 1}`)
-	w.sftp.Put("out/b.csv", "\xff\xfei\x00d\x00\n\x002\x00\n\x00")
-	w.sftp.Put("out/c.csv", "id\r3\r")
+	w := newLocalWorld(t, fmt.Sprintf(pollsSFTP, "1ms"))
+	w.sftp.Put("out/a.csv", "id\r\n1\r\n2")
 	w.poll()
-	w.sftp.Put("out/d.csv", "id\n4")
-	w.poll()
-	w.holds("SELECT id FROM t", "1", "2", "3")
-	reports := w.reports()
-	last := w.failed(reports[len(reports)-1], "d.csv", "trigger.trust_last_line")
-	w.configure(strings.Replace(pipelines, "settle:", "trust_last_line: true, settle:", 1))
-	w.ok(w.retry(last.Run, false))
+	w.holds("SELECT id FROM t", "1", "2")
 }
 
 func TestACopyGoesWithTheLastRunThatHasIt(t *testing.T) {
@@ -227,6 +217,11 @@ func TestACopyGoesWithTheLastRunThatHasIt(t *testing.T) {
 	w.same("copies and claims in the end", copies()+len(w.objects(w.user.Root+"claims/")), 0)
 	w.poll()
 	w.holds("SELECT id FROM t", "1", "2")
+
+	w.sftp.Put("out/never.csv", "id,other\n3,x\n")
+	w.poll()
+	w.tidyAfter(100 * days)
+	w.same("copies of a file that never loaded", copies(), 1)
 }
 
 func TestAChangedHostKeyIsToldOnceAndLosesNothing(t *testing.T) {

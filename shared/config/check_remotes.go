@@ -101,8 +101,7 @@ func (c checker) checkRemoteUse() {
 	_, markerRemote, _ := SplitRemote(t.Marker)
 	c.need(t.Marker == "" || markerRemote == remote, "trigger.marker", "must be in the same place as trigger.files")
 	c.only(scheme != "", "where trigger.files is on a remote; a bucket tells of its files itself", "trigger.poll")
-	c.only(scheme == SchemeSFTP, "where trigger.files is on an SFTP server", "trigger.settle",
-		"trigger.trust_last_line")
+	c.only(scheme == SchemeSFTP, "where trigger.files is on an SFTP server", "trigger.settle")
 	c.need(t.Settle <= maxSettle, "trigger.settle", "is at most 10m; for slower uploads, use trigger.marker")
 	c.need(scheme == "" || !c.FindsOwnInput(), "trigger.files",
 		"a remote can only deliver files, and this pipeline finds its own input; use trigger.schedule")

@@ -151,8 +151,6 @@ type Trigger struct {
 	Poll time.Duration `json:"poll,omitzero" yaml:"poll"`
 	// Settle is how long a file on an SFTP server must stay unchanged before it is taken (30s, or poll if that is less).
 	Settle time.Duration `json:"settle,omitzero" yaml:"settle"`
-	// TrustLastLine takes a text file from an SFTP server even if its last line has no line end.
-	TrustLastLine bool `json:"trust_last_line,omitzero" yaml:"trust_last_line"`
 	// Batch has files wait for each other on purpose, and go in one commit.
 	Batch *Batch `json:"batch,omitzero" yaml:"batch"`
 	// Marker is a glob whose arrival starts one run over the Files with the same captures.

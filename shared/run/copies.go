@@ -12,7 +12,7 @@ import (
 )
 
 // A poll's copy of a remote file goes when the last run that has it expires. The first run needs no record of that.
-// A retry or a replay stores a claim.
+// A retry or a replay stores a claim. If the last run did not succeed the copy stays, as it may be the only one.
 
 func claimsOn(file source.File) string { return "claims/" + ledger.Key(file.URI) + "/" }
 
@@ -41,6 +41,10 @@ func (s *Service) DropCopies(ctx context.Context, expired *ledger.Journal) error
 	if err != nil {
 		return err
 	}
+	report, err := r.Report()
+	if err != nil {
+		return err
+	}
 	return blob.Each(ctx, s.copiesAmong(all), func(ctx context.Context, _ int, file source.File) error {
 		if r.Order.Manual {
 			if err := s.Ledger.Remove(ctx, claimsOn(file)+r.ID); err != nil {
@@ -48,7 +52,7 @@ func (s *Service) DropCopies(ctx context.Context, expired *ledger.Journal) error
 			}
 		}
 		claims, err := s.Ledger.List(ctx, claimsOn(file), "", 1)
-		if err != nil || len(claims) > 0 {
+		if err != nil || len(claims) > 0 || report.Status != Succeeded {
 			return err
 		}
 		return s.Store.Delete(ctx, file.Object)

@@ -16,11 +16,10 @@ import (
 // ReaderOf gives the reader of a pipeline's files.
 func ReaderOf(store *blob.Store, p config.Pipeline) Reader {
 	return Reader{
-		Store:    store,
-		Options:  OptionsOf(p),
-		PGP:      pgp.NewDecrypter(p.From.PGP),
-		Masked:   maskedHeaders(p.Columns),
-		MayBeCut: mayBeCut(p),
+		Store:   store,
+		Options: OptionsOf(p),
+		PGP:     pgp.NewDecrypter(p.From.PGP),
+		Masked:  maskedHeaders(p.Columns),
 	}
 }
 
@@ -44,9 +43,6 @@ func (r Reader) probeContent(ctx context.Context, file source.File, size int64) 
 	}
 	layout, sample, err := format.Probe(ctx, r.content(file, verified), r.optionsFor(file), size)
 	layout.Decrypted = verified.Decrypted
-	if err == nil {
-		err = r.checkLastLine(ctx, file, layout)
-	}
 	if err == nil {
 		err = checkHeaders(file.Name(), layout, r.Masked)
 	}

@@ -23,8 +23,6 @@ type Reader struct {
 	PGP *pgp.Decrypter
 	// Masked names the columns that every header must have.
 	Masked []string
-	// MayBeCut says that only its last line end shows a polled file to be whole.
-	MayBeCut bool
 }
 
 // OptionsOf gives the options for reading a pipeline's files.
