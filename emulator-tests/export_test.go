@@ -15,7 +15,12 @@ func exporting(settings string) string {
 
 func TestFolderNamesBecomeColumns(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, exporting("columns: {rename: {ds: day}, cast: {day: DATE}}, to: {table: t, partition: {column: day}, cluster: q}"))
+	w := newWorld(
+		t,
+		exporting(
+			"columns: {rename: {ds: day}, cast: {day: DATE}}, to: {table: t, partition: {column: day}, cluster: q}",
+		),
+	)
 	w.put("gs://b/lake/ds=20240101/q=a%3Db=c 100%/zip=007/000000_0", "v\n1\n")
 	w.put("gs://b/lake/ds=__HIVE_DEFAULT_PARTITION__/q=x/000000_0", "v,later\n2,y\n")
 	w.put("gs://b/lake/ds=20240101/_temporary/0", "v\n3\n")
@@ -83,7 +88,10 @@ func TestAPartitionColumnInsideTheFiles(t *testing.T) {
 
 func TestIngestionTimeTakesTheFoldersDay(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, exporting("sync: incremental, to: {table: t, view: v, partition: {column: dt, ingestion_time: true}}"))
+	w := newWorld(
+		t,
+		exporting("sync: incremental, to: {table: t, view: v, partition: {column: dt, ingestion_time: true}}"),
+	)
 	w.put("gs://b/lake/dt=2024-01-01/a.csv", "v\na\n")
 	w.put("gs://b/lake/dt=2024-01-02/a.csv", "v\nb\n")
 	w.run("p")
@@ -108,7 +116,14 @@ func BenchmarkLargeLake(b *testing.B) {
 func measureLake(w *world, partitions, each int, metric func(float64, string)) {
 	w.configure(exporting("sync: incremental, to: {table: t, partition: {column: dt}}"))
 	for n := range partitions * each {
-		w.put(fmt.Sprintf("gs://b/lake/dt=%s/%d.csv", time.Date(2020, 1, 1+n/each, 0, 0, 0, 0, time.UTC).Format(time.DateOnly), n%each), numbered(n, 1))
+		w.put(
+			fmt.Sprintf(
+				"gs://b/lake/dt=%s/%d.csv",
+				time.Date(2020, 1, 1+n/each, 0, 0, 0, 0, time.UTC).Format(time.DateOnly),
+				n%each,
+			),
+			numbered(n, 1),
+		)
 	}
 	export := func(name string) (report run.Report, opened []string) {
 		began := time.Now()
@@ -121,11 +136,23 @@ func measureLake(w *world, partitions, each int, metric func(float64, string)) {
 
 	w.put("gs://b/lake/dt=2020-01-03/late.csv", numbered(-1, 1))
 	report, opened := export("one-changed")
-	w.same("rows of one partition", report.Rows, run.Counts{Read: int64(each + 1), Inserted: int64(each + 1), Deleted: int64(each)})
-	w.same("files of other partitions", len(opened) > 0 && strings.Count(strings.Join(opened, " "), "2020-01-03") == len(opened), true)
+	w.same(
+		"rows of one partition",
+		report.Rows,
+		run.Counts{Read: int64(each + 1), Inserted: int64(each + 1), Deleted: int64(each)},
+	)
+	w.same(
+		"files of other partitions",
+		len(opened) > 0 && strings.Count(strings.Join(opened, " "), "2020-01-03") == len(opened),
+		true,
+	)
 
 	report, opened = export("unchanged")
-	w.same("with nothing changed", []any{report.Status, report.Jobs, opened}, []any{run.Skipped, []string{}, []string{}})
+	w.same(
+		"with nothing changed",
+		[]any{report.Status, report.Jobs, opened},
+		[]any{run.Skipped, []string{}, []string{}},
+	)
 }
 
 func TestAFileUnderTheNullFolderCannotReachAnotherPartition(t *testing.T) {

@@ -70,7 +70,12 @@ func goldenRuns() (all []goldenRun) {
 	write("truncate_to_nothing", goldenTable, to("action: truncate, allow_empty: true"), "id,op\n")
 	write("alter", narrow, to("on_mismatch: alter"), wider)
 	write("recreate", narrow, to("on_mismatch: recreate"), wider)
-	write("json_and_geography", "CREATE TABLE t (j JSON, g GEOGRAPHY)", to("mode: insert"), "j,g,op\n[1],POINT(1 2),U\n")
+	write(
+		"json_and_geography",
+		"CREATE TABLE t (j JSON, g GEOGRAPHY)",
+		to("mode: insert"),
+		"j,g,op\n[1],POINT(1 2),U\n",
+	)
 	for _, action := range []string{"append", "truncate", "replace"} {
 		const form = "p: {kind: write, columns: {add: {twice: {sql: ver * 2}}, drop: [op]}, to: {table: t, action: %s}}"
 		const table = goldenTable + "; ALTER TABLE t ADD COLUMN twice INT64"

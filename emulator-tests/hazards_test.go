@@ -13,13 +13,17 @@ var hazards = []struct {
 	meet func(*world)
 }{
 	{"a script fails after it took effect", func(w *world) {
-		w.configure(`p: {kind: write, retry: {on: [invalidQuery]}, post_sql: "INSERT log VALUES (1); SELECT 1 / 0", to: {table: t}}`)
+		w.configure(
+			`p: {kind: write, retry: {on: [invalidQuery]}, post_sql: "INSERT log VALUES (1); SELECT 1 / 0", to: {table: t}}`,
+		)
 		w.sql("CREATE TABLE log (n INT64)")
 		w.same("committed", w.failed(w.send("p", numbered(0, 1)), "post_sql", "SELECT 1 / 0").Committed, true)
 		w.holds("SELECT n FROM log", "1")
 	}},
 	{"a file is replaced while it is read", func(w *world) {
-		w.configure(`p: {kind: write, shard_size: 512KiB, parallelism: 1, trigger: {files: "gs://b/in/*"}, archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t}}`)
+		w.configure(
+			`p: {kind: write, shard_size: 512KiB, parallelism: 1, trigger: {files: "gs://b/in/*"}, archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t}}`,
+		)
 		w.wire.once("shards/1/1", func() { w.put("gs://b/in/a.csv", numbered(200, 50)) })
 		w.put("gs://b/in/a.csv", "id,v\n"+strings.Repeat("100,"+strings.Repeat("x", 1000)+"\n", 1500))
 		w.drain()
@@ -32,13 +36,21 @@ var hazards = []struct {
 		w.wire.once("DELETE /storage/v1/b/drop/o/in/", func() { w.put("gs://b/in/a.csv", "the next delivery") })
 		w.put("gs://b/in/a.csv", numbered(0, 1))
 		w.run("p")
-		w.same("both files", []string{w.get("gs://b/done/in/a.csv"), w.get("gs://b/in/a.csv")}, []string{numbered(0, 1), "the next delivery"})
+		w.same(
+			"both files",
+			[]string{w.get("gs://b/done/in/a.csv"), w.get("gs://b/in/a.csv")},
+			[]string{numbered(0, 1), "the next delivery"},
+		)
 	}},
 	{"the last row changes every type", func(w *world) {
 		w.configure(`p: {kind: write, shard_size: 512KiB, to: {table: t}}`)
 		w.ok(w.load("p", "a.csv", "n,code,day\n"+strings.Repeat("1,2.50,03/04/2024\n", 90000)+"0.5,X,14/03/2024\n"))
 		w.same("columns", w.columns("t"), "n NUMERIC, code STRING, day DATE")
-		w.holds("SELECT n, code, day, COUNT(*) FROM t GROUP BY 1, 2, 3", "1|2.50|2024-04-03|90000", "0.5|X|2024-03-14|1")
+		w.holds(
+			"SELECT n, code, day, COUNT(*) FROM t GROUP BY 1, 2, 3",
+			"1|2.50|2024-04-03|90000",
+			"0.5|X|2024-03-14|1",
+		)
 	}},
 	{"a quoted text looks like rows for several shards", func(w *world) {
 		w.configure(`p: {kind: write, shard_size: 64KiB, to: {table: t, mode: stream}}`)

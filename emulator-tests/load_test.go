@@ -33,7 +33,9 @@ func TestAHundredMergesAtOnceAllLand(t *testing.T) {
 	w := setup{instances: 3, local: true}.world(t, `p: {kind: write, to: {table: t, mode: merge, keys: id}}`)
 	var callers sync.WaitGroup
 	for n := range 100 {
-		callers.Go(func() { w.start("p", fmt.Sprintf(`{"rows": [{"id": -1, "n": %d}, {"id": %[1]d, "n": %[1]d}]}`, n)) })
+		callers.Go(
+			func() { w.start("p", fmt.Sprintf(`{"rows": [{"id": -1, "n": %d}, {"id": %[1]d, "n": %[1]d}]}`, n)) },
+		)
 	}
 	callers.Wait()
 	w.drain()
@@ -69,7 +71,14 @@ func TestCallsGrowOnlyWithShards(t *testing.T) {
 	later, _ := measure(50)
 	perShard := float64(len(many)-len(few)) / float64(manyShards-fewShards)
 	untilLoad := slices.Index(small, "POST /bigquery/v2/projects/local/jobs") + 1
-	t.Logf("%d calls for one small file, %d of them until its load, and %d after %d runs; %.1f for each further shard", len(small), untilLoad, len(later), files, perShard)
+	t.Logf(
+		"%d calls for one small file, %d of them until its load, and %d after %d runs; %.1f for each further shard",
+		len(small),
+		untilLoad,
+		len(later),
+		files,
+		perShard,
+	)
 	if len(later) > len(small) || len(small) > 50 || perShard > 12 {
 		t.Fatalf("too many calls: %q", later)
 	}
@@ -77,7 +86,10 @@ func TestCallsGrowOnlyWithShards(t *testing.T) {
 
 func TestTheFirstToStartCommitsFirst(t *testing.T) {
 	t.Parallel()
-	w := newLocalWorld(t, `p: {kind: write, shard_size: 1KiB, parallelism: 1, timeout: 1h, to: {table: t, mode: merge, keys: id}}`)
+	w := newLocalWorld(
+		t,
+		`p: {kind: write, shard_size: 1KiB, parallelism: 1, timeout: 1h, to: {table: t, mode: merge, keys: id}}`,
+	)
 	w.start("p", w.upload("p", "slow.csv", numbered(0, 2000)))
 	w.start("p", w.upload("p", "quick.csv", "id,v\n7,later\n"))
 	w.drain()

@@ -31,15 +31,22 @@ var ladders = map[string][][2]string{
 func TestEveryCacheAgreesWithANestedLoop(t *testing.T) {
 	types := []string{"INT64", "FLOAT64", "NUMERIC", "BIGNUMERIC", "STRING", "BYTES", "BOOL", "DATE", "TIME", "DATETIME", "TIMESTAMP"}
 	ops := map[string]func(int) bool{
-		"=": func(c int) bool { return c == 0 }, "!=": func(c int) bool { return c != 0 }, "<": func(c int) bool { return c < 0 },
-		"<=": func(c int) bool { return c <= 0 }, ">": func(c int) bool { return c > 0 }, ">=": func(c int) bool { return c >= 0 },
+		"=":  func(c int) bool { return c == 0 },
+		"!=": func(c int) bool { return c != 0 },
+		"<":  func(c int) bool { return c < 0 },
+		"<=": func(c int) bool { return c <= 0 },
+		">":  func(c int) bool { return c > 0 },
+		">=": func(c int) bool { return c >= 0 },
 	}
 	t.Parallel()
 	w := newWorld(t, "")
 	for seed := range 2 * len(types) {
 		r := rand.New(rand.NewPCG(uint64(seed), 7))
 		kinds := []string{types[seed%len(types)], types[r.IntN(len(types))]}
-		chosen := []string{[]string{"=", "!=", "<", "<=", ">", ">="}[r.IntN(6)], []string{"=", "=", "<=", "!="}[r.IntN(4)]}
+		chosen := []string{
+			[]string{"=", "!=", "<", "<=", ">", ">="}[r.IntN(6)],
+			[]string{"=", "=", "<=", "!="}[r.IntN(4)],
+		}
 		multiple, missing := []string{"first", "last", "all"}[r.IntN(3)], []string{"keep", "drop", "reject"}[r.IntN(3)]
 		// A rung is a place on a ladder, and -1 is NULL.
 		draw := func(spelling int, null string) (rungs [2]int, texts [2]string) {
@@ -62,7 +69,8 @@ func TestEveryCacheAgreesWithANestedLoop(t *testing.T) {
 			inputs = append(inputs, fmt.Sprintf(`{"i": %d, "x": %s, "y": %s}`, i, texts[0], texts[1]))
 			var found []int
 			for n, row := range source {
-				if min(row[0], row[1], rungs[0], rungs[1]) >= 0 && ops[chosen[0]](cmp.Compare(row[0], rungs[0])) && ops[chosen[1]](cmp.Compare(row[1], rungs[1])) {
+				if min(row[0], row[1], rungs[0], rungs[1]) >= 0 && ops[chosen[0]](cmp.Compare(row[0], rungs[0])) &&
+					ops[chosen[1]](cmp.Compare(row[1], rungs[1])) {
 					found = append(found, n)
 				}
 			}
@@ -79,8 +87,15 @@ func TestEveryCacheAgreesWithANestedLoop(t *testing.T) {
 			}
 		}
 		for _, cache := range []string{"memory", "persistent", "none", "auto, max_bytes: 1"} {
-			settings := fmt.Sprintf(`table: s%d, match: {a: {op: "%s", input: x}, b: {op: "%s", input: y}}, return: [n], defaults: {n: -1}, order_by: n, multiple: %s, missing: %s, cache: %s`,
-				seed, chosen[0], chosen[1], multiple, missing, cache)
+			settings := fmt.Sprintf(
+				`table: s%d, match: {a: {op: "%s", input: x}, b: {op: "%s", input: y}}, return: [n], defaults: {n: -1}, order_by: n, multiple: %s, missing: %s, cache: %s`,
+				seed,
+				chosen[0],
+				chosen[1],
+				multiple,
+				missing,
+				cache,
+			)
 			w.configure("p: {kind: lookup, lookup: {" + settings + "}}")
 			var got []string
 			for _, row := range w.lookUp("p", strings.Join(inputs, ",")) {
@@ -147,7 +162,12 @@ func TestEveryShardSeesOneSnapshot(t *testing.T) {
 	for _, cache := range []string{"memory", "none"} {
 		t.Run(cache, func(t *testing.T) {
 			t.Parallel()
-			w := setup{instances: 3}.world(t, `p: {kind: lookup, shard_size: 1KiB, parallelism: 1, lookup: {table: c, match: {id: id}, return: [name], cache: `+cache+`}, to: {table: t}}`)
+			w := setup{
+				instances: 3,
+			}.world(
+				t,
+				`p: {kind: lookup, shard_size: 1KiB, parallelism: 1, lookup: {table: c, match: {id: id}, return: [name], cache: `+cache+`}, to: {table: t}}`,
+			)
 			w.sql("CREATE TABLE c AS SELECT n AS id, 'old' AS name FROM UNNEST(GENERATE_ARRAY(0, 299)) n")
 			w.wire.once("shards/1/1", func() { w.sql("UPDATE c SET name = 'new' WHERE TRUE") })
 			w.ok(w.load("p", "a.csv", numbered(0, 300)))
@@ -158,7 +178,10 @@ func TestEveryShardSeesOneSnapshot(t *testing.T) {
 
 func TestAnUncachedLookupAsksForManyKeysAtOnce(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, `p: {kind: lookup, lookup: {table: c, match: {id: id}, return: [name], cache: none}, to: {table: t}}`)
+	w := newWorld(
+		t,
+		`p: {kind: lookup, lookup: {table: c, match: {id: id}, return: [name], cache: none}, to: {table: t}}`,
+	)
 	w.sql(customers)
 	w.same("five queries and a load", len(w.ok(w.load("p", "a.csv", numbered(0, 100000))).Jobs), 6)
 	w.holds("SELECT COUNT(*) FROM t JOIN c USING (id, name)", "100000")
@@ -179,7 +202,10 @@ func TestLookupsSayWhatIsWrong(t *testing.T) {
 
 func TestATextKeyKeepsItsSpelling(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, `p: {kind: lookup, lookup: {query: "SELECT * FROM UNNEST([STRUCT('2024-01-31 10:00' AS k, 1 AS n), ('7', 2)])", match: {k: k}, return: [n]}}`)
+	w := newWorld(
+		t,
+		`p: {kind: lookup, lookup: {query: "SELECT * FROM UNNEST([STRUCT('2024-01-31 10:00' AS k, 1 AS n), ('7', 2)])", match: {k: k}, return: [n]}}`,
+	)
 	w.same("a time", w.lookUp("p", `{"k": "2024-01-31 10:00"}`), []map[string]any{{"k": "2024-01-31 10:00", "n": 1}})
 	w.same("a number", w.post("/lookup?pipeline=p", `{"rows": [{"k": 7}]}`).body, `{"rows":[{"k":7,"n":2}]}`+"\n")
 }
@@ -196,7 +222,11 @@ func TestBoundDynamicAndValueLookups(t *testing.T) {
 	w.holds("SELECT id, below, who FROM t", "2|1|a", "2|1|b", "3|2|a")
 	w.same("dropped", report.Rows.Ignored, 1)
 	report = w.ok(w.load("dynamic", "a.csv", "id,name\n1,a\n1,z\n5,e\n", "b.csv", "id,name\n1,z\n5,f\n"))
-	w.same("actions", w.get(report.Outputs[0]), "id,name,_lookup_action\n1,a,unchanged\n1,z,update\n5,e,insert\n1,z,unchanged\n5,f,update\n")
+	w.same(
+		"actions",
+		w.get(report.Outputs[0]),
+		"id,name,_lookup_action\n1,a,unchanged\n1,z,update\n5,e,insert\n1,z,unchanged\n5,f,update\n",
+	)
 }
 
 // BenchmarkWarmLookup times POST /lookup of one row over loopback, with and without a look at the table's metadata.

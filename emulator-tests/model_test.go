@@ -22,7 +22,16 @@ type record struct {
 func (r record) key() string { return r.id + "/" + r.shop }
 
 func (r record) String() string {
-	return strings.Join([]string{cmp.Or(r.id, "-"), cmp.Or(r.shop, "-"), cmp.Or(r.day, "-"), strconv.Itoa(r.version), cmp.Or(r.value, "-")}, "|")
+	return strings.Join(
+		[]string{
+			cmp.Or(r.id, "-"),
+			cmp.Or(r.shop, "-"),
+			cmp.Or(r.day, "-"),
+			strconv.Itoa(r.version),
+			cmp.Or(r.value, "-"),
+		},
+		"|",
+	)
 }
 
 // op is the column that marks a deletion.
@@ -161,10 +170,17 @@ func (m *model) write(pipeline string, input []record) (counts run.Counts, commi
 		counts.Deleted = m.remove(has(func(a, b record) bool { return a.key() == b.key() }))
 	case "merge_partitions":
 		ofDay := func(records []record, day string) []string {
-			return slices.Sorted(slices.Values(spelled(slices.DeleteFunc(slices.Clone(records), func(r record) bool { return r.day != day }))))
+			return slices.Sorted(
+				slices.Values(
+					spelled(slices.DeleteFunc(slices.Clone(records), func(r record) bool { return r.day != day })),
+				),
+			)
 		}
 		whole := slices.Clone(input)
-		input = slices.DeleteFunc(input, func(r record) bool { return slices.Equal(ofDay(whole, r.day), ofDay(m.rows, r.day)) })
+		input = slices.DeleteFunc(
+			input,
+			func(r record) bool { return slices.Equal(ofDay(whole, r.day), ofDay(m.rows, r.day)) },
+		)
 		fallthrough
 	case "overwrite_partitions":
 		counts.Deleted = m.remove(has(func(a, b record) bool { return a.day == b.day }))

@@ -27,7 +27,10 @@ func (w *world) retry(id string, force bool) run.Report {
 
 func TestRetryFindsAnArchivedFileAndSparesLaterRows(t *testing.T) {
 	t.Parallel()
-	w := newLocalWorld(t, `p: {kind: write, trigger: {files: "gs://b/in/*"}, archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t, mode: merge, keys: id}}`)
+	w := newLocalWorld(
+		t,
+		`p: {kind: write, trigger: {files: "gs://b/in/*"}, archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t, mode: merge, keys: id}}`,
+	)
 	w.sql("CREATE TABLE t (id INT64)")
 	w.put("gs://b/in/a.csv", "id,v\n1,first\n")
 	w.drain()
@@ -61,7 +64,11 @@ func TestCancelComesBeforeTheCommitOrNotAtAll(t *testing.T) {
 		w.wire.once(call, func() { _, _ = w.user.Cancel(w.ctx, id) })
 		w.must(w.emulator.Route(w.server.URL))
 		w.drain()
-		w.same(call, []any{w.report(id).Status, len(w.rows("SELECT * FROM t")) == 1}, []any{want, want == run.Succeeded})
+		w.same(
+			call,
+			[]any{w.report(id).Status, len(w.rows("SELECT * FROM t")) == 1},
+			[]any{want, want == run.Succeeded},
+		)
 	}
 }
 
@@ -73,7 +80,11 @@ func TestTimeoutFreesTheTurnAndSparesThoseWhoWaited(t *testing.T) {
 	slow, quick := w.start("slow", `{"rows": [{"id": 1}]}`), w.start("quick", `{"rows": [{"id": 2}]}`)
 	w.drain()
 	w.failed(w.report(slow), "timeout of 1h")
-	w.same("it waited past its own timeout", w.ok(w.report(quick)).FinishedAt.Sub(w.report(quick).StartedAt) > time.Hour, true)
+	w.same(
+		"it waited past its own timeout",
+		w.ok(w.report(quick)).FinishedAt.Sub(w.report(quick).StartedAt) > time.Hour,
+		true,
+	)
 	w.holds("SELECT id FROM t", "2")
 }
 
@@ -134,12 +145,23 @@ func TestJobsFollowTheirDataToItsRegion(t *testing.T) {
 
 func TestDryRunChangesNothing(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, `p: {kind: write, from: {folder: gs://b/in/}, pre_sql: DELETE t WHERE TRUE, to: {table: t, mode: merge, keys: id, on_mismatch: alter}}`)
+	w := newWorld(
+		t,
+		`p: {kind: write, from: {folder: gs://b/in/}, pre_sql: DELETE t WHERE TRUE, to: {table: t, mode: merge, keys: id, on_mismatch: alter}}`,
+	)
 	w.sql("CREATE TABLE t AS SELECT 1 AS id")
 	w.put("gs://b/in/a.csv", "id,colour\n1.5,red\n")
 	var told strings.Builder
 	w.must(w.user.DryRun(w.ctx, order.Request{Pipeline: "p"}, &told))
-	w.mentions(told.String(), "add column colour STRING", "from INT64 to NUMERIC", "DELETE t WHERE TRUE", "MERGE", "1 good", "Bytes to be billed")
+	w.mentions(
+		told.String(),
+		"add column colour STRING",
+		"from INT64 to NUMERIC",
+		"DELETE t WHERE TRUE",
+		"MERGE",
+		"1 good",
+		"Bytes to be billed",
+	)
 	w.holds("SELECT * FROM t", "1")
 	w.same("runs", w.statuses(), []string{})
 }
@@ -147,12 +169,17 @@ func TestDryRunChangesNothing(t *testing.T) {
 func TestBackfillTakesOnlyWhatWasMissed(t *testing.T) {
 	t.Parallel()
 	for _, batch := range []string{"", ", batch: {window: 1s}"} {
-		w := newLocalWorld(t, `p: {kind: write, trigger: {files: "gs://b/new-*"`+batch+`}, to: {table: t, mode: merge, keys: id}}`)
+		w := newLocalWorld(
+			t,
+			`p: {kind: write, trigger: {files: "gs://b/new-*"`+batch+`}, to: {table: t, mode: merge, keys: id}}`,
+		)
 		w.put("gs://b/old.csv", "id,v\n1,old\n")
 		w.put("gs://b/new-1.csv", "id,v\n2,stale\n")
 		w.drain()
 		w.sql("UPDATE t SET v = 'corrected' WHERE TRUE")
-		w.configure(`p: {kind: write, trigger: {files: "gs://b/*"` + batch + `}, to: {table: t, mode: merge, keys: id}}`)
+		w.configure(
+			`p: {kind: write, trigger: {files: "gs://b/*"` + batch + `}, to: {table: t, mode: merge, keys: id}}`,
+		)
 		for _, want := range []int{1, 0} {
 			started, err := w.user.Backfill(w.ctx, "p")
 			w.must(err)
@@ -194,7 +221,11 @@ func TestCallersReachOnlyWhatTheirPipelineNames(t *testing.T) {
 		var problem struct{ Status int }
 		if answer.broken == nil || c.status != 413 {
 			w.must(json.Unmarshal([]byte(answer.body), &problem))
-			w.same(c.path+" "+c.body[:min(len(c.body), 80)], []any{answer.status, problem.Status, answer.header.Get("Content-Type")}, []any{c.status, c.status, "application/problem+json"})
+			w.same(
+				c.path+" "+c.body[:min(len(c.body), 80)],
+				[]any{answer.status, problem.Status, answer.header.Get("Content-Type")},
+				[]any{c.status, c.status, "application/problem+json"},
+			)
 		}
 	}
 	w.same("runs", w.statuses(), []string{})
@@ -202,7 +233,10 @@ func TestCallersReachOnlyWhatTheirPipelineNames(t *testing.T) {
 
 func TestOneTriggerIsOneRun(t *testing.T) {
 	t.Parallel()
-	w := newLocalWorld(t, `p: {kind: write, trigger: {topic: in, files: "gs://b/{shop}/*"}, columns: {add: {at: {meta: run_time}}}, to: {table: "t{shop}"}}`)
+	w := newLocalWorld(
+		t,
+		`p: {kind: write, trigger: {topic: in, files: "gs://b/{shop}/*"}, columns: {add: {at: {meta: run_time}}}, to: {table: "t{shop}"}}`,
+	)
 	const row = `{"rows": [{"id": 1}], "params": {"shop": "s"}}`
 	message := func(id, data string) {
 		body, err := json.Marshal(map[string]any{"message": map[string]any{"messageId": id, "data": []byte(data)}})
@@ -212,11 +246,22 @@ func TestOneTriggerIsOneRun(t *testing.T) {
 	}
 	for range 2 {
 		w.same("status", w.post("/write?pipeline=p&wait=1m", row, "Idempotency-Key", "k").status, 200)
-		w.post("/write?pipeline=p", row, "X-CloudScheduler-JobName", "j", "X-CloudScheduler-ScheduleTime", "2024-01-01T06:00:00-08:00")
+		w.post(
+			"/write?pipeline=p",
+			row,
+			"X-CloudScheduler-JobName",
+			"j",
+			"X-CloudScheduler-ScheduleTime",
+			"2024-01-01T06:00:00-08:00",
+		)
 		message("1", row)
 		message("2", "not JSON")
 	}
-	w.same("another body", w.post("/write?pipeline=p", `{"rows": [], "params": {"shop": "s"}}`, "Idempotency-Key", "k").status, 409)
+	w.same(
+		"another body",
+		w.post("/write?pipeline=p", `{"rows": [], "params": {"shop": "s"}}`, "Idempotency-Key", "k").status,
+		409,
+	)
 	w.put("gs://b/no.table/a.csv", "id\n1\n")
 	w.drain()
 	w.same("statuses", w.statuses(), []string{"succeeded", "succeeded", "succeeded", "failed", "failed"})
@@ -229,7 +274,12 @@ func TestACallerWhoLeavesWithNoKeyAndNoIDLeavesNoRows(t *testing.T) {
 	ctx, leave := context.WithCancel(w.ctx)
 	defer leave()
 	w.wire.once("CreateTask", leave)
-	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/write?pipeline=p", strings.NewReader(`{"rows": [{"id": 1}]}`))
+	request := httptest.NewRequestWithContext(
+		ctx,
+		http.MethodPost,
+		"/write?pipeline=p",
+		strings.NewReader(`{"rows": [{"id": 1}]}`),
+	)
 	w.serve(httptest.NewRecorder(), request)
 	w.ok(w.attempt("p", `{"rows": [{"id": 1}]}`))
 	w.same("statuses", w.statuses(), []string{"cancelled", "succeeded"})

@@ -13,7 +13,13 @@ import (
 func days(first, count int, value string) string {
 	var text strings.Builder
 	for n := first; n < first+count; n++ {
-		fmt.Fprintf(&text, "%d,%s,%s\n", n, time.Date(1990, 1, 1+2*n, 0, 0, 0, 0, time.UTC).Format(time.DateOnly), value)
+		fmt.Fprintf(
+			&text,
+			"%d,%s,%s\n",
+			n,
+			time.Date(1990, 1, 1+2*n, 0, 0, 0, 0, time.UTC).Format(time.DateOnly),
+			value,
+		)
 	}
 	return "id,day,v\n" + text.String()
 }
@@ -27,7 +33,11 @@ func TestAWritePastOneJobsPartitionsIsOneCommit(t *testing.T) {
 		overwrite: {kind: write, to: {table: t, strategy: overwrite_partitions}}
 		replace: {kind: write, to: {table: t, action: replace}}`)
 	w.ok(w.send("insert", days(0, 4100, "a")))
-	w.same("counts", w.ok(w.send("merge", days(50, 4100, "b"))).Rows, run.Counts{Read: 4100, Inserted: 50, Updated: 4050})
+	w.same(
+		"counts",
+		w.ok(w.send("merge", days(50, 4100, "b"))).Rows,
+		run.Counts{Read: 4100, Inserted: 50, Updated: 4050},
+	)
 	w.holds("SELECT v, COUNT(*) FROM t GROUP BY v", "a|50", "b|4100")
 	w.ok(w.send("overwrite", days(10, 4100, "c")))
 	w.holds("SELECT v, COUNT(*) FROM t GROUP BY v", "a|10", "c|4100", "b|40")
@@ -39,7 +49,10 @@ func TestAWritePastOneJobsPartitionsIsOneCommit(t *testing.T) {
 
 func TestHistoryPastOneJobsPartitionsIsOneCommit(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, `p: {kind: write, to: {table: t, mode: history, keys: id, delete_when: "v = 'gone'", partition: {column: day}}}`)
+	w := newWorld(
+		t,
+		`p: {kind: write, to: {table: t, mode: history, keys: id, delete_when: "v = 'gone'", partition: {column: day}}}`,
+	)
 	w.ok(w.send("p", days(0, 4100, "a")))
 	changes := days(20, 4100, "b") + "0,1990-01-01,a\n1,1990-01-03,gone\n2,2020-01-01,moved\n"
 	w.same("counts", w.ok(w.send("p", changes)).Rows, run.Counts{Read: 4103, Inserted: 20, Updated: 4081, Deleted: 1, Ignored: 1})
@@ -48,7 +61,10 @@ func TestHistoryPastOneJobsPartitionsIsOneCommit(t *testing.T) {
 
 func TestAMirrorPastOneJobsPartitionsIsOneCommit(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, `p: {kind: write, from: {folder: "gs://b/in/"}, to: {table: t, strategy: mirror, partition: {column: day}}}`)
+	w := newWorld(
+		t,
+		`p: {kind: write, from: {folder: "gs://b/in/"}, to: {table: t, strategy: mirror, partition: {column: day}}}`,
+	)
 	w.put("gs://b/in/kept.csv", days(0, 10, "kept"))
 	w.put("gs://b/in/swapped.csv", days(0, 4100, "a"))
 	w.run("p")

@@ -19,7 +19,9 @@ const hundred = "CREATE TABLE t PARTITION BY day AS SELECT n, DATE_ADD('2024-01-
 func TestSourcesChooseTheirRows(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
-	w.sql(hundred + "; CREATE VIEW v AS SELECT n FROM " + w.dataset + ".t; CREATE TABLE ev_1 AS SELECT 1 AS n; CREATE TABLE ev_2 AS SELECT 2.5 AS n, 'x' AS v; CREATE TABLE ev_x AS SELECT 3 AS n")
+	w.sql(
+		hundred + "; CREATE VIEW v AS SELECT n FROM " + w.dataset + ".t; CREATE TABLE ev_1 AS SELECT 1 AS n; CREATE TABLE ev_2 AS SELECT 2.5 AS n, 'x' AS v; CREATE TABLE ev_x AS SELECT 3 AS n",
+	)
 	for from, want := range map[string]string{
 		`table: t, filter: "n < 2 -- few"`:                                     "0 1",
 		`table: t, filter: "day = @day"`:                                       "31",
@@ -33,7 +35,9 @@ func TestSourcesChooseTheirRows(t *testing.T) {
 		`query: "DECLARE x INT64 DEFAULT 4; SELECT n FROM t WHERE n = x"`:      "4",
 		`table: t, via: staging, staging_format: csv, filter: "n IN (5, 500)"`: "5",
 	} {
-		w.configure(`p: {kind: read, params: {day: {type: DATE, default: 2024-02-01}}, columns: {select: n}, from: {` + from + `}}`)
+		w.configure(
+			`p: {kind: read, params: {day: {type: DATE, default: 2024-02-01}}, columns: {select: n}, from: {` + from + `}}`,
+		)
 		answer := w.post("/read?pipeline=p", "", "Accept", "text/csv")
 		w.sameSet(from, strings.Fields(answer.body), strings.Fields("n "+want))
 	}
@@ -47,7 +51,9 @@ func TestAReadKeepsBigQuerysNames(t *testing.T) {
 		w.configure(`p: {kind: read, from: {table: t, via: ` + via + `}}`)
 		w.same(via, w.post("/read?pipeline=p", "").body, `{"Unit Price":1,"Unit-Price":2,"2nd":{"a b":3}}`+"\n")
 	}
-	w.configure(`p: {kind: read, from: {table: t}, columns: {select: [Unit Price, Unit-Price], rename: {Unit-Price: other}}}`)
+	w.configure(
+		`p: {kind: read, from: {table: t}, columns: {select: [Unit Price, Unit-Price], rename: {Unit-Price: other}}}`,
+	)
 	w.same("selected", w.post("/read?pipeline=p", "").body, `{"Unit Price":1,"other":2}`+"\n")
 }
 
@@ -85,11 +91,19 @@ func TestAFolderHoldsOneRunsFilesAndItsManifest(t *testing.T) {
 	w.same("the manifest", []any{len(listing.Files), listing.Rows}, []any{3, 100})
 
 	report := w.run("one")
-	w.same("after a rerun", w.objects("gs://b/out/"), []string{"_MANIFEST.json", "notes.txt", "part-" + report.Run + "-00000.csv"})
+	w.same(
+		"after a rerun",
+		w.objects("gs://b/out/"),
+		[]string{"_MANIFEST.json", "notes.txt", "part-" + report.Run + "-00000.csv"},
+	)
 	w.same("a file with no rows", w.get(report.Outputs[0]), "n\n")
 
 	w.run("named&param.nodes=3")
-	w.same("named files", w.objects("gs://b/named/"), []string{"_MANIFEST.json", "day-00000.csv", "day-00001.csv", "day-00002.csv"})
+	w.same(
+		"named files",
+		w.objects("gs://b/named/"),
+		[]string{"_MANIFEST.json", "day-00000.csv", "day-00001.csv", "day-00002.csv"},
+	)
 	w.run("named&param.nodes=1")
 	w.same("fewer named files", w.objects("gs://b/named/"), []string{"_MANIFEST.json", "day.csv"})
 }
@@ -119,7 +133,10 @@ func TestACursorMovesOnlyWithACommit(t *testing.T) {
 
 func TestRunsThatShareAResultsTableTakeTurns(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, `p: {kind: read, params: {n: {type: INT64}}, from: {query: "SELECT @n AS n", results_table: results}, to: {table: "t_{n}"}}`)
+	w := newWorld(
+		t,
+		`p: {kind: read, params: {n: {type: INT64}}, from: {query: "SELECT @n AS n", results_table: results}, to: {table: "t_{n}"}}`,
+	)
 	for n := range 3 {
 		w.start(fmt.Sprint("p&param.n=", n), "")
 	}
@@ -132,8 +149,13 @@ func TestRunsThatShareAResultsTableTakeTurns(t *testing.T) {
 func BenchmarkRead(b *testing.B) {
 	const count = 5_000_000
 	w := newLocalWorld(b, "")
-	w.sql(fmt.Sprintf("CREATE TABLE t AS SELECT a * 1000 + b AS id, CONCAT('user', CAST(a * 7 + b AS STRING), '@example.com') AS email, CAST(b AS NUMERIC) / 100 AS price, "+
-		"TIMESTAMP_MICROS(1704067200000000 + a * 1000003 + b) AS seen, MOD(b, 3) = 0 AS paid FROM UNNEST(GENERATE_ARRAY(0, %d)) a, UNNEST(GENERATE_ARRAY(0, 999)) b", count/1000-1))
+	w.sql(
+		fmt.Sprintf(
+			"CREATE TABLE t AS SELECT a * 1000 + b AS id, CONCAT('user', CAST(a * 7 + b AS STRING), '@example.com') AS email, CAST(b AS NUMERIC) / 100 AS price, "+
+				"TIMESTAMP_MICROS(1704067200000000 + a * 1000003 + b) AS seen, MOD(b, 3) = 0 AS paid FROM UNNEST(GENERATE_ARRAY(0, %d)) a, UNNEST(GENERATE_ARRAY(0, 999)) b",
+			count/1000-1,
+		),
+	)
 	for _, kind := range []string{"parquet", "csv", "jsonl"} {
 		b.Run(kind, func(b *testing.B) {
 			w.configure(`p: {kind: read, from: {table: t}, to: {files: gs://b/out/, format: ` + kind + `}}`)

@@ -10,7 +10,10 @@ import (
 
 func TestADroppedFileLandsOnceAndIsCleanedUp(t *testing.T) {
 	t.Parallel()
-	w := newLocalWorld(t, `p: {kind: write, shard_size: 4KiB, trigger: {files: "gs://b/in/{shop}/*.csv"}, to: {table: "t_{shop}", mode: merge, keys: id}}`)
+	w := newLocalWorld(
+		t,
+		`p: {kind: write, shard_size: 4KiB, trigger: {files: "gs://b/in/{shop}/*.csv"}, to: {table: "t_{shop}", mode: merge, keys: id}}`,
+	)
 	w.put("gs://b/elsewhere/a.csv", numbered(0, 5))
 	object := w.put("gs://b/in/north/a.csv", numbered(0, 2000))
 	w.drain()
@@ -29,7 +32,10 @@ func TestADroppedFileLandsOnceAndIsCleanedUp(t *testing.T) {
 
 func TestRowsThatSpanShardsAreReadOnceWithTheirLines(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, `p: {kind: write, shard_size: 1KiB, errors: {policy: reject}, columns: {add: {line: {meta: line}}}, to: {table: t, schema: {id: INT64}}}`)
+	w := newWorld(
+		t,
+		`p: {kind: write, shard_size: 1KiB, errors: {policy: reject}, columns: {add: {line: {meta: line}}}, to: {table: t, schema: {id: INT64}}}`,
+	)
 	decoy := strings.Repeat("7,decoy\n", 400)
 	report := w.ok(w.load("p", "a.csv", "id,v\n1,a\n2,\""+decoy+"\"\nbad,b\n3,\""+decoy+"\"\n4,c\n"))
 	w.holds("SELECT id, line, LENGTH(v) FROM t", "1|2|1", "2|3|3200", "3|405|3200", "4|806|1")
@@ -66,7 +72,11 @@ func TestAFileIsAppendedOnceUntilItsTableIsDropped(t *testing.T) {
 	w.start("p", body)
 	w.drain()
 	w.same("statuses", w.statuses(), []string{"succeeded", "skipped"})
-	w.same("rows of a run with a new file", w.ok(w.load("p", "a.csv", numbered(0, 2), "b.csv", numbered(2, 1))).Rows.Inserted, 1)
+	w.same(
+		"rows of a run with a new file",
+		w.ok(w.load("p", "a.csv", numbered(0, 2), "b.csv", numbered(2, 1))).Rows.Inserted,
+		1,
+	)
 	w.mentions(w.reports()[1].Notes[0], "a.csv", w.reports()[0].Run)
 	w.failed(w.load("p", "a.csv", numbered(3, 1)), "a.csv", "to.resent")
 	w.same("rows when forced", w.ok(w.load("p&force=true", "b.csv", numbered(2, 1))).Rows.Inserted, 1)
@@ -77,7 +87,10 @@ func TestAFileIsAppendedOnceUntilItsTableIsDropped(t *testing.T) {
 
 func TestABadFileOfABatchFailsAlone(t *testing.T) {
 	t.Parallel()
-	w := newLocalWorld(t, `p: {kind: write, trigger: {files: "gs://b/in/*", batch: {window: 1h}}, archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t}}`)
+	w := newLocalWorld(
+		t,
+		`p: {kind: write, trigger: {files: "gs://b/in/*", batch: {window: 1h}}, archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t}}`,
+	)
 	w.sql("CREATE TABLE t (id INT64, v STRING)")
 	for name, content := range map[string]string{
 		"1.csv": numbered(0, 2), "2.jsonl": `{"id": 2}`, "value.csv": numbered(10, 2) + "x,y\n", "column.csv": "id,extra\n20,z\n", "cut.csv": "id,v\n30,\"open", "corrupt.parquet": "PAR1 and no more",
@@ -92,7 +105,10 @@ func TestABadFileOfABatchFailsAlone(t *testing.T) {
 
 func TestAMarkerMakesOneRunOfADelivery(t *testing.T) {
 	t.Parallel()
-	w := newLocalWorld(t, `p: {kind: write, trigger: {files: "gs://b/{day}/*", marker: "gs://b/{day}/_DONE"}, columns: {add: {day: {param: day}}}, to: {table: t}}`)
+	w := newLocalWorld(
+		t,
+		`p: {kind: write, trigger: {files: "gs://b/{day}/*", marker: "gs://b/{day}/_DONE"}, columns: {add: {day: {param: day}}}, to: {table: t}}`,
+	)
 	w.put("gs://b/mon/a.csv", numbered(0, 1))
 	w.put("gs://b/mon/b.csv", numbered(1, 1))
 	w.put("gs://b/monday/a.csv", numbered(2, 1))

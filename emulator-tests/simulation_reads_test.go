@@ -90,7 +90,9 @@ func grow(w *world, r *mathrand.Rand, rows []string) []string {
 		values = append(values, fmt.Sprintf("(%d, 'row%[1]d')", n))
 		rows = append(rows, fmt.Sprintf("%d|row%[1]d", n))
 	}
-	w.sql("CREATE TABLE IF NOT EXISTS source (n INT64, name STRING); INSERT source VALUES " + strings.Join(values, ", "))
+	w.sql(
+		"CREATE TABLE IF NOT EXISTS source (n INT64, name STRING); INSERT source VALUES " + strings.Join(values, ", "),
+	)
 	return rows
 }
 

@@ -38,7 +38,10 @@ func followDays(w *world, r *rand.Rand) {
 
 func TestManyTiesAreKeptInATableUntilTheCursorMovesOn(t *testing.T) {
 	t.Parallel()
-	w := newLocalWorld(t, "p: {kind: read, columns: {select: n}, from: {table: source, cursor: day}, to: {table: copy}}")
+	w := newLocalWorld(
+		t,
+		"p: {kind: read, columns: {select: n}, from: {table: source, cursor: day}, to: {table: copy}}",
+	)
 	w.sql("CREATE TABLE source (n INT64, day DATE)")
 	const tables = "SELECT COUNT(*) FROM sluice_staging.INFORMATION_SCHEMA.TABLES WHERE table_name LIKE 'ties%'"
 	for _, c := range []struct {

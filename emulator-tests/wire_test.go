@@ -120,13 +120,20 @@ func (c *wire) RoundTrip(request *http.Request) (response *http.Response, err er
 
 func (c *wire) carry(endpoints gcp.Endpoints) gcp.Endpoints {
 	endpoints.Transport = c
-	endpoints.Dial = []grpc.DialOption{grpc.WithChainUnaryInterceptor(
-		func(ctx context.Context, method string, request, answer any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
-			if code := c.denies(method); code != codes.OK {
-				return status.Error(code, "Denied")
-			}
-			return c.pass(ctx, method, func() error { return invoke(ctx, method, request, answer, conn, options...) })
-		})}
+	endpoints.Dial = []grpc.DialOption{
+		grpc.WithChainUnaryInterceptor(
+			func(ctx context.Context, method string, request, answer any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+				if code := c.denies(method); code != codes.OK {
+					return status.Error(code, "Denied")
+				}
+				return c.pass(
+					ctx,
+					method,
+					func() error { return invoke(ctx, method, request, answer, conn, options...) },
+				)
+			},
+		),
+	}
 	return endpoints
 }
 

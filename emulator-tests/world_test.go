@@ -90,8 +90,16 @@ func newLocalWorld(t testing.TB, pipelines string) *world {
 func (s setup) world(t testing.TB, pipelines string) *world {
 	t.Helper()
 	w := &world{
-		TB: t, ctx: t.Context(), project: emulator.Project, folder: "gs://drop/", dataset: "d",
-		clock: clock.Running(time.Date(2024, 6, 1+s.days, 12, 0, 0, 0, time.UTC)), pick: mathrand.New(mathrand.NewPCG(s.seed, 1)), wire: newWire(s.seed, s.kills),
+		TB:      t,
+		ctx:     t.Context(),
+		project: emulator.Project,
+		folder:  "gs://drop/",
+		dataset: "d",
+		clock: clock.Running(
+			time.Date(2024, 6, 1+s.days, 12, 0, 0, 0, time.UTC),
+		),
+		pick: mathrand.New(mathrand.NewPCG(s.seed, 1)),
+		wire: newWire(s.seed, s.kills),
 	}
 	if project := os.Getenv("SLUICE_TEST_PROJECT"); project != "" {
 		if s.local || s.faults > 0 || s.latency {
@@ -187,8 +195,14 @@ func (w *world) newEngine(endpoints gcp.Endpoints) *engine.Engine {
 		endpoints = gcp.Endpoints{Tasks: endpoints.Tasks, PubSub: endpoints.PubSub}
 	}
 	engine, err := engine.New(w.ctx, engine.Options{
-		Config: w.config, Project: w.project, Endpoints: endpoints, Now: w.clock.Now, TaskBudget: w.budget,
-		Queue: emulator.Queue, ShardURL: emulator.FunctionsURL + "/shard", FinalizeURL: emulator.FunctionsURL + "/finalize",
+		Config:      w.config,
+		Project:     w.project,
+		Endpoints:   endpoints,
+		Now:         w.clock.Now,
+		TaskBudget:  w.budget,
+		Queue:       emulator.Queue,
+		ShardURL:    emulator.FunctionsURL + "/shard",
+		FinalizeURL: emulator.FunctionsURL + "/finalize",
 	})
 	w.must(err)
 	return engine
@@ -211,7 +225,8 @@ func (w *world) drain() {
 	for deadline, sweep := w.clock.Now().Add(48*time.Hour), w.clock.Now().Add(sweepEvery); ; {
 		next, err := w.emulator.Settle(w.ctx)
 		w.must(err)
-		if len(w.objects(root+"open/"))+len(w.objects(root+"inbox/"))+len(w.objects(root+"parcels/")) == 0 && (w.faults == nil || next.IsZero()) {
+		if len(w.objects(root+"open/"))+len(w.objects(root+"inbox/"))+len(w.objects(root+"parcels/")) == 0 &&
+			(w.faults == nil || next.IsZero()) {
 			return
 		}
 		if w.clock.Now().After(deadline) {
@@ -247,7 +262,12 @@ type reply struct {
 // post calls a function. Headers come as names and values in turn.
 func (w *world) post(path, body string, headers ...string) reply {
 	w.Helper()
-	request, err := http.NewRequestWithContext(w.ctx, http.MethodPost, w.server.URL+path, strings.NewReader(w.expand(body)))
+	request, err := http.NewRequestWithContext(
+		w.ctx,
+		http.MethodPost,
+		w.server.URL+path,
+		strings.NewReader(w.expand(body)),
+	)
 	w.must(err)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])

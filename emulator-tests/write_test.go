@@ -15,7 +15,9 @@ func TestColumnsThatAFileLacksKeepTheirValueOrTakeTheirDefault(t *testing.T) {
 		insert: {kind: write, to: {table: t}}
 		stream: {kind: write, to: {table: t, mode: stream}}
 		history: {kind: write, to: {table: h, mode: history, keys: id}}`)
-	w.sql("CREATE TABLE t (id INT64, t STRING, s STRING DEFAULT 'default'); INSERT t VALUES (1, 'a', 'kept'), (2, 'b', 'cleared')")
+	w.sql(
+		"CREATE TABLE t (id INT64, t STRING, s STRING DEFAULT 'default'); INSERT t VALUES (1, 'a', 'kept'), (2, 'b', 'cleared')",
+	)
 	w.ok(w.load("merge", "a.csv", "id,t\n1,A\n3,c\n", "b.csv", "s,id\n,2\n"))
 	w.ok(w.load("insert", "c.csv", "id\n4\n", "d.csv", "id,s\n5,\n"))
 	w.ok(w.load("stream", "e.csv", "id\n6\n"))
@@ -29,8 +31,14 @@ func TestColumnsThatAFileLacksKeepTheirValueOrTakeTheirDefault(t *testing.T) {
 func TestKeysOfAwkwardTypes(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `p: {kind: write, to: {table: t, mode: merge, keys: [f, n]}}`)
-	w.sql("CREATE TABLE t (f FLOAT64, n NUMERIC, v STRING); INSERT t VALUES (CAST('NaN' AS FLOAT64), 1.5, 'old'), (0, NULL, 'old')")
-	w.same("counts", w.ok(w.send("p", "f,n,v\nNaN,1.50,new\n0,,lost\n-0.0,,new\n")).Rows, run.Counts{Read: 3, Superseded: 1, Updated: 2})
+	w.sql(
+		"CREATE TABLE t (f FLOAT64, n NUMERIC, v STRING); INSERT t VALUES (CAST('NaN' AS FLOAT64), 1.5, 'old'), (0, NULL, 'old')",
+	)
+	w.same(
+		"counts",
+		w.ok(w.send("p", "f,n,v\nNaN,1.50,new\n0,,lost\n-0.0,,new\n")).Rows,
+		run.Counts{Read: 3, Superseded: 1, Updated: 2},
+	)
 	w.holds("SELECT v FROM t", "new", "new")
 }
 
@@ -38,7 +46,10 @@ func TestChangeFilesApplyInAnyOrder(t *testing.T) {
 	t.Parallel()
 	files := []string{"1,1,1,U,first\n2,1,1,U,first", "1,1,2,D,\n2,2,0,U,second", "1,1,1,U,late\n3,1,1,D,"}
 	for _, order := range [][]int{{0, 1, 2}, {2, 1, 0}, {1, 2, 0}} {
-		w := newWorld(t, `p: {kind: write, columns: {drop: op}, to: {table: t, mode: merge, keys: id, order_by: [log, place], delete_when: "op = 'D'", schema: {v: STRING}}}`)
+		w := newWorld(
+			t,
+			`p: {kind: write, columns: {drop: op}, to: {table: t, mode: merge, keys: id, order_by: [log, place], delete_when: "op = 'D'", schema: {v: STRING}}}`,
+		)
 		for _, i := range order {
 			w.ok(w.send("p", "id,log,place,op,v\n"+files[i]+"\n"))
 		}
@@ -48,16 +59,26 @@ func TestChangeFilesApplyInAnyOrder(t *testing.T) {
 
 func TestHistoryClosesADeletedRow(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, `p: {kind: write, columns: {drop: gone, add: {run: {meta: run_id}}}, to: {table: t, mode: history, keys: id, delete_when: gone}}`)
+	w := newWorld(
+		t,
+		`p: {kind: write, columns: {drop: gone, add: {run: {meta: run_id}}}, to: {table: t, mode: history, keys: id, delete_when: gone}}`,
+	)
 	w.ok(w.send("p", "id,v,gone\n1,a,false\n2,b,false\n"))
-	w.same("counts", w.ok(w.send("p", "id,v,gone\n1,a,true\n2,b,false\n3,c,true\n")).Rows, run.Counts{Read: 3, Ignored: 2, Deleted: 1})
+	w.same(
+		"counts",
+		w.ok(w.send("p", "id,v,gone\n1,a,true\n2,b,false\n3,c,true\n")).Rows,
+		run.Counts{Read: 3, Ignored: 2, Deleted: 1},
+	)
 	w.holds("SELECT id, _is_current, _valid_to > _valid_from FROM t", "1|false|true", "2|true|-")
 }
 
 func TestHistorySeesAChangeInAComputedColumn(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, `p: {kind: write, params: {rate: {type: INT64, default: 2}}, to: {table: t, mode: history, keys: id},
-		  columns: {drop: price, add: {total: {sql: price * @rate}, seen: {sql: CURRENT_TIMESTAMP()}}}}`)
+	w := newWorld(
+		t,
+		`p: {kind: write, params: {rate: {type: INT64, default: 2}}, to: {table: t, mode: history, keys: id},
+		  columns: {drop: price, add: {total: {sql: price * @rate}, seen: {sql: CURRENT_TIMESTAMP()}}}}`,
+	)
 	w.ok(w.send("p", "id,price\n1,1\n2,1\n"))
 	w.ok(w.send("p", "id,price\n1,1\n2,5\n"))
 	w.holds("SELECT id, total FROM t", "1|2", "2|2", "2|10")
@@ -96,10 +117,16 @@ func TestOnMismatch(t *testing.T) {
 func TestAlterRewritesAPlainTableToHoldText(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `p: {kind: write, to: {table: t, on_mismatch: alter}}`)
-	w.sql("CREATE TABLE t (zip INT64 OPTIONS (description = 'kept'), seen DATE, day DATE) PARTITION BY day; INSERT t VALUES (12345, '2024-01-01', NULL)")
+	w.sql(
+		"CREATE TABLE t (zip INT64 OPTIONS (description = 'kept'), seen DATE, day DATE) PARTITION BY day; INSERT t VALUES (12345, '2024-01-01', NULL)",
+	)
 	w.ok(w.send("p", "zip,seen\nA1 2BC,2024-01-02 10:00:00\n"))
 	w.holds("SELECT zip, seen FROM t", "12345|2024-01-01T00:00:00", "A1 2BC|2024-01-02T10:00:00")
-	w.same("what else it had", []any{w.table("t").Schema[0].Description, w.table("t").Partitioning.Column}, []any{"kept", "day"})
+	w.same(
+		"what else it had",
+		[]any{w.table("t").Schema[0].Description, w.table("t").Partitioning.Column},
+		[]any{"kept", "day"},
+	)
 	w.failed(w.send("p", "day\nsoon\n"), "column day", "soon")
 }
 
@@ -128,14 +155,24 @@ func TestTruncateKeepsTheTableAndReplaceKeepsItsPartitions(t *testing.T) {
 		truncate: {kind: write, to: {table: t, action: truncate, allow_empty: true}}
 		replace: {kind: write, columns: {add: {twice: {sql: "n * 2"}}}, to: {table: t, action: replace}}
 		monthly: {kind: write, to: {table: t, action: replace, partition: {column: day, by: month}}}`)
-	w.sql("CREATE TABLE t (day DATE OPTIONS (description = 'kept'), n INT64, j JSON) PARTITION BY day CLUSTER BY n; INSERT t (n) VALUES (1)")
-	w.same("counts", w.ok(w.send("truncate", "day,j\n2024-01-01,[1]\n")).Rows, run.Counts{Read: 1, Inserted: 1, Deleted: 1})
+	w.sql(
+		"CREATE TABLE t (day DATE OPTIONS (description = 'kept'), n INT64, j JSON) PARTITION BY day CLUSTER BY n; INSERT t (n) VALUES (1)",
+	)
+	w.same(
+		"counts",
+		w.ok(w.send("truncate", "day,j\n2024-01-01,[1]\n")).Rows,
+		run.Counts{Read: 1, Inserted: 1, Deleted: 1},
+	)
 	w.same("description", w.table("t").Schema[0].Description, "kept")
 	w.ok(w.send("truncate", ""))
 	w.holds("SELECT n FROM t")
 	w.ok(w.send("replace", "day,n\n2024-01-02,4\n"))
 	w.failed(w.send("monthly", "day,n\n2024-01-02,5\n"), "partitioned by day", "month")
-	w.same("the table", []any{w.columns("t"), w.table("t").Partitioning.Column, w.table("t").Cluster}, []any{"day DATE, n INT64, twice INT64", "day", []string{"n"}})
+	w.same(
+		"the table",
+		[]any{w.columns("t"), w.table("t").Partitioning.Column, w.table("t").Cluster},
+		[]any{"day DATE, n INT64, twice INT64", "day", []string{"n"}},
+	)
 	w.holds("SELECT * FROM t", "2024-01-02|4|8")
 }
 
@@ -163,7 +200,12 @@ func TestColumnsAreReshapedInOrder(t *testing.T) {
 		    drop: op
 		  to: {table: t}
 		typo: {kind: write, columns: {drop: pasword}, to: {table: u}}`)
-	w.ok(w.attempt("p", `{"rows": [{"after": {"id": 1, "price": 2.5, "secret": 1}, "op": "U", "Order No": 7}, {"after": null, "op": "D"}]}`))
+	w.ok(
+		w.attempt(
+			"p",
+			`{"rows": [{"after": {"id": 1, "price": 2.5, "secret": 1}, "op": "U", "Order No": 7}, {"after": null, "op": "D"}]}`,
+		),
+	)
 	w.same("columns", w.columns("t"), "id INT64, price INT64, number STRING, source STRING, total NUMERIC")
 	w.holds("SELECT * FROM t", "1|3|7|web|6", "-|-|-|web|0")
 	w.failed(w.send("typo", "id,password\n1,x\n"), "pasword", "password")
@@ -179,9 +221,15 @@ func BenchmarkMergeBytes(b *testing.B) {
 		values, names = append(values, fmt.Sprintf("n + %d AS c%[1]d", i)), append(names, fmt.Sprint("c", i))
 		sets = append(sets, fmt.Sprintf("c%d = s.c%[1]d", i))
 	}
-	w.sql(fmt.Sprintf("CREATE TABLE t PARTITION BY day AS SELECT d * %d + n AS id, DATE_ADD('2023-01-01', INTERVAL d DAY) AS day, %s "+
-		"FROM UNNEST(GENERATE_ARRAY(0, 364)) d, UNNEST(GENERATE_ARRAY(0, %d)) n; CREATE TABLE s AS SELECT * FROM t WHERE day = '2023-01-01'",
-		perDay, strings.Join(values, ", "), perDay-1))
+	w.sql(
+		fmt.Sprintf(
+			"CREATE TABLE t PARTITION BY day AS SELECT d * %d + n AS id, DATE_ADD('2023-01-01', INTERVAL d DAY) AS day, %s "+
+				"FROM UNNEST(GENERATE_ARRAY(0, 364)) d, UNNEST(GENERATE_ARRAY(0, %d)) n; CREATE TABLE s AS SELECT * FROM t WHERE day = '2023-01-01'",
+			perDay,
+			strings.Join(values, ", "),
+			perDay-1,
+		),
+	)
 	input := "id|day|" + strings.Join(names, "|") + "\n" + strings.Join(w.rows("SELECT * FROM s"), "\n")
 	for keys, on := range map[string]string{"id": "t.id = s.id", "id,day": "t.id = s.id AND t.day = s.day"} {
 		b.Run(keys, func(b *testing.B) {

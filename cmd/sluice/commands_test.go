@@ -24,9 +24,19 @@ func TestDemoShowsEachVerbAndLeavesNothing(t *testing.T) {
 func TestMistakesExitWithTwoAndNameTheFix(t *testing.T) {
 	u := newUser(t, "pipelines:\n  orders: {kind: write, to: {table: d.t}}\n")
 	u.file("a.csv", "id\n1\n")
-	unused := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("a refused command called %s", r.URL) }))
+	unused := httptest.NewServer(
+		http.HandlerFunc(
+			func(_ http.ResponseWriter, r *http.Request) { t.Errorf("a refused command called %s", r.URL) },
+		),
+	)
 	defer unused.Close()
-	u.env = []string{fmt.Sprintf(`SLUICE_ENDPOINTS={"storage": %q, "bigquery": %[1]q, "bigquery_grpc": %q, "pubsub": %[2]q}`, unused.URL, unused.Listener.Addr())}
+	u.env = []string{
+		fmt.Sprintf(
+			`SLUICE_ENDPOINTS={"storage": %q, "bigquery": %[1]q, "bigquery_grpc": %q, "pubsub": %[2]q}`,
+			unused.URL,
+			unused.Listener.Addr(),
+		),
+	}
 	for line, want := range map[string]string{
 		"lod":                                 "load",
 		"run":                                 "PIPELINE",
@@ -57,13 +67,25 @@ func TestInitWritesAConfigThatRuns(t *testing.T) {
 	u.sluice("init", u.file("2024 sales.v2.csv", "no;zip;day\n1;01067;03/04/2024\n"), "--set", "from.date_order=dmy")
 	u.mentions(u.sluice("validate"), "1 pipeline")
 	u.sluice("run", "2024_sales", u.file("later.csv", "no;zip;day\n2;80331;04/05/2024\n"))
-	u.same(u.sluice("sql", "--json", "SELECT * FROM data.`2024_sales`"), `{"no":2,"zip":"80331","day":"2024-05-04"}`+"\n")
+	u.same(
+		u.sluice("sql", "--json", "SELECT * FROM data.`2024_sales`"),
+		`{"no":2,"zip":"80331","day":"2024-05-04"}`+"\n",
+	)
 }
 
 func TestConvertFollowsItsSettings(t *testing.T) {
 	u := newUser(t, "")
-	convert := []string{"convert", u.file("a.csv", "id,zip,secret\n1,12345,x\ntwo,1,y\n"), "out/a.tsv", "--set", "to.schema={id: INT64}",
-		"--set", "columns={rename: {zip: code}, drop: [secret], add: {line: {meta: line}}}", "--set", "errors=reject"}
+	convert := []string{
+		"convert",
+		u.file("a.csv", "id,zip,secret\n1,12345,x\ntwo,1,y\n"),
+		"out/a.tsv",
+		"--set",
+		"to.schema={id: INT64}",
+		"--set",
+		"columns={rename: {zip: code}, drop: [secret], add: {line: {meta: line}}}",
+		"--set",
+		"errors=reject",
+	}
 	u.mentions(u.fails(1, append(convert, "--set", "errors={policy: reject, limit: 0}")...), "errors.limit")
 	if _, err := os.Stat(filepath.Join(u.dir, "out/a.tsv")); err == nil {
 		t.Error("a failed conversion left its output")

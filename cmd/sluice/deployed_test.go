@@ -145,7 +145,10 @@ pipelines:
 	u.eventually("a trace that follows the run through its functions", func() bool {
 		traces.mu.Lock()
 		defer traces.mu.Unlock()
-		return slices.ContainsFunc(slices.Collect(maps.Values(traces.services)), func(in map[string]bool) bool { return in["write-event"] && in["shard"] && in["finalize"] })
+		return slices.ContainsFunc(
+			slices.Collect(maps.Values(traces.services)),
+			func(in map[string]bool) bool { return in["write-event"] && in["shard"] && in["finalize"] },
+		)
 	})
 }
 
@@ -163,7 +166,10 @@ func (c *collector) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, source := range data.ResourceSpans {
-		name := slices.IndexFunc(source.Resource.Attributes, func(kv *commonpb.KeyValue) bool { return kv.Key == "service.name" })
+		name := slices.IndexFunc(
+			source.Resource.Attributes,
+			func(kv *commonpb.KeyValue) bool { return kv.Key == "service.name" },
+		)
 		for _, scope := range source.ScopeSpans {
 			for _, span := range scope.Spans {
 				id := fmt.Sprintf("%x", span.TraceId)

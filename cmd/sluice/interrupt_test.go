@@ -25,7 +25,10 @@ import (
 const endlessQuery = "SELECT SUM(MOD(a.n + b.n + c.n, 7)) AS n FROM d.n a, d.n b, d.n c"
 
 func newSlowUser(t *testing.T) *user {
-	u := newUser(t, "connections: {default: {location: US}}\npipelines: {p: {kind: read, from: {query: '"+endlessQuery+"'}, to: {table: d.t}}}")
+	u := newUser(
+		t,
+		"connections: {default: {location: US}}\npipelines: {p: {kind: read, from: {query: '"+endlessQuery+"'}, to: {table: d.t}}}",
+	)
 	u.sluice("sql", "CREATE SCHEMA d; CREATE TABLE d.n AS SELECT n FROM UNNEST(GENERATE_ARRAY(1, 100000)) AS n")
 	return u
 }
@@ -102,7 +105,11 @@ func TestAnInterruptCancelsWhatIsStillStarting(t *testing.T) {
 
 	var job struct{ JobReference struct{ JobID string } }
 	d.ok(json.Unmarshal(d.interruptAt("/jobs", "sql", endlessQuery), &job))
-	_, result := d.call(http.MethodGet, d.BigQuery+"/bigquery/v2/projects/local/queries/"+job.JobReference.JobID+"?timeoutMs=60000", "")
+	_, result := d.call(
+		http.MethodGet,
+		d.BigQuery+"/bigquery/v2/projects/local/queries/"+job.JobReference.JobID+"?timeoutMs=60000",
+		"",
+	)
 	d.mentions(result, "cancel")
 }
 
@@ -111,7 +118,10 @@ func TestAnInterruptedBackfillSaysThatItsRunsGoOn(t *testing.T) {
 	d := u.dev()
 	u.call(http.MethodPost, d.Storage+"/storage/v1/b?project=local", `{"name": "drop"}`)
 	u.upload(d.Storage, "drop", "a.csv", "n\n1\n")
-	u.file("sluice.yaml", "pipelines: {p: {kind: read, trigger: {files: 'gs://drop/*'}, from: {query: '"+endlessQuery+"'}, to: {table: d.t}}}")
+	u.file(
+		"sluice.yaml",
+		"pipelines: {p: {kind: read, trigger: {files: 'gs://drop/*'}, from: {query: '"+endlessQuery+"'}, to: {table: d.t}}}",
+	)
 	u.mentions(u.interrupt("backfill", "p"), "go on", "sluice backfill p")
 	u.mentions(u.sluice("runs", "--json"), `"running"`)
 }
@@ -132,7 +142,10 @@ func TestAnInterruptEndsTheWaitForStandardInput(t *testing.T) {
 }
 
 func TestAReadWhoseReaderLeavesIsCancelled(t *testing.T) {
-	u := newUser(t, "pipelines: {p: {kind: read, from: {query: 'SELECT n FROM UNNEST(GENERATE_ARRAY(1, 200000)) AS n'}}}")
+	u := newUser(
+		t,
+		"pipelines: {p: {kind: read, from: {query: 'SELECT n FROM UNNEST(GENERATE_ARRAY(1, 200000)) AS n'}}}",
+	)
 	var log bytes.Buffer
 	command := u.command("run", "p")
 	command.Stderr = &log

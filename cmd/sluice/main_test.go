@@ -178,7 +178,11 @@ func (u *user) call(method, url, body string, header ...string) (int, string) {
 
 func (u *user) upload(storage, bucket, name, content string) {
 	u.Helper()
-	status, _ := u.call(http.MethodPost, storage+"/upload/storage/v1/b/"+bucket+"/o?uploadType=media&name="+name, content)
+	status, _ := u.call(
+		http.MethodPost,
+		storage+"/upload/storage/v1/b/"+bucket+"/o?uploadType=media&name="+name,
+		content,
+	)
 	u.same(status, http.StatusOK)
 }
 

@@ -68,7 +68,10 @@ func TestAURLIsOperatedThroughItsConsole(t *testing.T) {
 }
 
 func TestCloudRunsTheFunctionsInItsOwnProcess(t *testing.T) {
-	server := newUser(t, "staging: {bucket: elsewhere}\npipelines: {p: {kind: read, from: {table: d.t}, to: {files: gs://mine/}}}")
+	server := newUser(
+		t,
+		"staging: {bucket: elsewhere}\npipelines: {p: {kind: read, from: {table: d.t}, to: {files: gs://mine/}}}",
+	)
 	at := server.dev().Endpoints
 	endpoints, err := json.Marshal(at)
 	server.ok(err)

@@ -105,14 +105,21 @@ func FileKeys() []string {
 }
 
 func (c checker) checkPipeline() {
-	c.need(c.name != "" && madeOf(c.name, unicode.L, unicode.M, unicode.N) && len(c.name) <= 200, "", "a pipeline's name has up to 200 letters, digits, _ and -")
+	c.need(
+		c.name != "" && madeOf(c.name, unicode.L, unicode.M, unicode.N) && len(c.name) <= 200,
+		"",
+		"a pipeline's name has up to 200 letters, digits, _ and -",
+	)
 	if c.need(c.Kind != "", "kind", "is missing; add kind: write, read, lookup or export"); c.Kind == "" {
 		return
 	}
 	queryKeys := keysOf(reflect.TypeFor[Query]())
 	delete(queryKeys, "connection")
 	c.only(c.Kind == KindRead, "to kind: read", under("from", slices.Collect(maps.Keys(queryKeys))...)...)
-	c.only(c.Kind != KindRead, "to the kinds that read files", append(FileKeys(), "archive", "reload", "from.reload", "to.reload")...)
+	c.only(
+		c.Kind != KindRead,
+		"to the kinds that read files",
+		append(FileKeys(), "archive", "reload", "from.reload", "to.reload")...)
 	c.only(c.Kind == KindLookup, "to kind: lookup; lookups: [NAME] uses one in another pipeline", "lookup")
 	c.only(c.Kind == KindExport, "to kind: export", "sync", "to.disposition", "to.view", "to.partition.ingestion_time")
 	switch c.Kind {
@@ -143,13 +150,22 @@ func (c checker) checkTrigger() {
 	c.only(t.Topic != "", "with trigger.topic", "trigger.message")
 	takesRows := !c.ReadsBigQuery() && !c.FollowsFolder()
 	c.only(takesRows || t.Message != MessageData, "to a pipeline that takes rows", "trigger.message")
-	c.only(t.Files != "", "with trigger.files, which are the files that it waits for; to start an export or a read, put the marker in trigger.files", "trigger.marker")
+	c.only(
+		t.Files != "",
+		"with trigger.files, which are the files that it waits for; to start an export or a read, put the marker in trigger.files",
+		"trigger.marker",
+	)
 	c.only(c.Kind == KindWrite, "to kind: write", "trigger.batch")
 	c.only(t.Marker == "", "without a marker, which already makes one run of many files", "trigger.batch")
 	c.only(!c.To.replacesRows(),
 		"to writes that do not overwrite, since each batch would replace the last; use trigger.marker", "trigger.batch")
 	for _, capture := range capturesOf(t.Marker) {
-		c.need(slices.Contains(capturesOf(t.Files), capture), "trigger.marker", "{%s} is not a capture of trigger.files", capture)
+		c.need(
+			slices.Contains(capturesOf(t.Files), capture),
+			"trigger.marker",
+			"{%s} is not a capture of trigger.files",
+			capture,
+		)
 	}
 	if t.After != "" {
 		_, found := c.config.Pipelines[t.After]
@@ -158,7 +174,14 @@ func (c checker) checkTrigger() {
 	needsInput := c.Kind != KindRead && c.From.Folder == "" && t.Files == "" && !c.To.runsSQL()
 	c.only(!needsInput, "where the pipeline knows its input; add from.folder", "trigger.schedule", "trigger.after")
 	hasEffect := c.To.isSet() || c.From.KeepResults || c.PreSQL != "" || c.PostSQL != "" || c.given("notify")
-	c.only(hasEffect, "where the rows have somewhere to go; add to", "trigger.files", "trigger.topic", "trigger.schedule", "trigger.after")
+	c.only(
+		hasEffect,
+		"where the rows have somewhere to go; add to",
+		"trigger.files",
+		"trigger.topic",
+		"trigger.schedule",
+		"trigger.after",
+	)
 }
 
 func capturesOf(glob string) []string {
@@ -171,7 +194,10 @@ func capturesOf(glob string) []string {
 
 func (c checker) checkTuning() {
 	rejects := c.Errors.Policy == PolicyReject || c.Lookup.Missing == "reject" ||
-		slices.ContainsFunc(c.lookupsUsed(), func(name string) bool { return c.config.Pipelines[name].Lookup.Missing == "reject" })
+		slices.ContainsFunc(
+			c.lookupsUsed(),
+			func(name string) bool { return c.config.Pipelines[name].Lookup.Missing == "reject" },
+		)
 	c.only(rejects || c.Errors.Policy == PolicyDiscard, "with errors.policy: reject or discard", "errors.limit")
 	c.only(rejects, "with errors.policy: reject", "errors.to")
 	c.only(c.given("notify.topic") || c.given("notify.url"), "with notify.topic or notify.url", "notify.on")
@@ -179,8 +205,11 @@ func (c checker) checkTuning() {
 	c.need(c.Timeout <= maxTimeout, "timeout", "is at most 3d")
 	c.need(len(c.Labels) <= maxLabels, "labels", "there may be at most %d", maxLabels)
 	for key, value := range c.Labels {
-		c.need(strings.IndexFunc(key, unicode.IsLetter) == 0 && isLabel(key) && isLabel(value), "labels."+key,
-			"a label's key and value have up to 63 lower-case letters, digits, _ and -, and the key starts with a letter")
+		c.need(
+			strings.IndexFunc(key, unicode.IsLetter) == 0 && isLabel(key) && isLabel(value),
+			"labels."+key,
+			"a label's key and value have up to 63 lower-case letters, digits, _ and -, and the key starts with a letter",
+		)
 	}
 }
 
@@ -194,12 +223,24 @@ func (c checker) checkConnections() {
 	for key, name := range map[string]string{
 		"connection": c.Connection, "from.connection": c.From.Connection, "to.connection": c.To.Connection, "lookup.connection": c.Lookup.Connection,
 	} {
-		c.need(name == "" || slices.Contains(known, name), key, "there is no connection %s; %s", name, Suggest(name, distinct(slices.Clone(known))))
+		c.need(
+			name == "" || slices.Contains(known, name),
+			key,
+			"there is no connection %s; %s",
+			name,
+			Suggest(name, distinct(slices.Clone(known))),
+		)
 	}
 	bar := func(access, own string, keys ...string) {
 		name := c.connectionName(own)
 		for _, key := range keys {
-			c.need(!c.given(key) || c.config.Connections[name].Access != access, key, "the connection %s is %s; use another, or change its access", name, access)
+			c.need(
+				!c.given(key) || c.config.Connections[name].Access != access,
+				key,
+				"the connection %s is %s; use another, or change its access",
+				name,
+				access,
+			)
 		}
 	}
 	for section, query := range map[string]Query{"from": c.From.Query, "lookup": c.Lookup.Query} {

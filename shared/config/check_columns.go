@@ -22,7 +22,11 @@ func (c checker) checkColumns() {
 	}
 	var made Names
 	for _, pair := range c.Columns.Rename {
-		c.need(pair.Value != "" && !made.has(pair.Value), "columns.rename."+pair.Key, "needs a new name that no other column has")
+		c.need(
+			pair.Value != "" && !made.has(pair.Value),
+			"columns.rename."+pair.Key,
+			"needs a new name that no other column has",
+		)
 		made = append(made, pair.Value)
 	}
 	for _, pair := range c.Columns.Cast {
@@ -33,13 +37,23 @@ func (c checker) checkColumns() {
 		key := "columns.add." + add.Name
 		c.need(!made.has(add.Name), key, "another column has this name")
 		made = append(made, add.Name)
-		c.need(c.oneOf(key, "value", "param", "meta", "sql", "lookup") != "", key, "needs one of value, param, meta, sql or lookup")
+		c.need(
+			c.oneOf(key, "value", "param", "meta", "sql", "lookup") != "",
+			key,
+			"needs one of value, param, meta, sql or lookup",
+		)
 		c.only(c.To.isTable(), "with to.table, since BigQuery computes it", key+".sql")
 		c.only(add.Lookup != "", "with a lookup", key+".args")
 		if used, ok := c.findLookup(key+".lookup", add.Lookup); ok {
 			c.need(len(used.Return) == 1, key+".lookup", "%s must return one column to give one value", add.Lookup)
 			wanted := len(used.Match) + len(c.config.boundColumns(add.Lookup))
-			c.need(len(add.Args) == 0 || len(add.Args) == wanted, key+".args", "%s takes %d, one for each of its conditions", add.Lookup, wanted)
+			c.need(
+				len(add.Args) == 0 || len(add.Args) == wanted,
+				key+".args",
+				"%s takes %d, one for each of its conditions",
+				add.Lookup,
+				wanted,
+			)
 		}
 	}
 	for _, name := range c.Lookups {
@@ -52,12 +66,21 @@ func (c checker) checkNewName(key, column string) {
 	reused := slices.ContainsFunc(c.Columns.Rename, func(p Pair) bool { return strings.EqualFold(p.Value, column) }) ||
 		slices.ContainsFunc(c.Columns.Add, func(a Addition) bool { return strings.EqualFold(a.Name, column) })
 	for _, pair := range c.Columns.Rename {
-		c.need(reused || len(c.Lookups) > 0 || !strings.EqualFold(pair.Key, column), key, "%s is renamed; write %s", column, pair.Value)
+		c.need(
+			reused || len(c.Lookups) > 0 || !strings.EqualFold(pair.Key, column),
+			key,
+			"%s is renamed; write %s",
+			column,
+			pair.Value,
+		)
 	}
 }
 
 func (c checker) findLookup(key, name string) (Lookup, bool) {
-	names := slices.DeleteFunc(c.config.Names(), func(name string) bool { return c.config.Pipelines[name].Kind != KindLookup })
+	names := slices.DeleteFunc(
+		c.config.Names(),
+		func(name string) bool { return c.config.Pipelines[name].Kind != KindLookup },
+	)
 	found := slices.Contains(names, name)
 	c.need(found || name == "", key, "there is no lookup pipeline %s; %s", name, Suggest(name, names))
 	return c.config.Pipelines[name].Lookup, found
@@ -80,7 +103,8 @@ func (c *Config) parametersOf(name string) Names {
 		giver := c.Pipelines[givers[i]]
 		names = slices.Concat(names, slices.Collect(maps.Keys(giver.Params)), capturesOf(giver.Trigger.Files))
 		for other, p := range c.Pipelines {
-			gives := other == giver.Trigger.After || giver.Kind == KindLookup && slices.Contains(p.lookupsUsed(), givers[i])
+			gives := other == giver.Trigger.After ||
+				giver.Kind == KindLookup && slices.Contains(p.lookupsUsed(), givers[i])
 			if gives && !slices.Contains(givers, other) {
 				givers = append(givers, other)
 			}
@@ -99,14 +123,26 @@ func (c checker) checkParameters() {
 	for name, param := range c.Params {
 		key := "params." + name
 		field, _ := schema.ParseType(cmp.Or(param.Type, "STRING"))
-		c.need(parameterName.MatchString(name), key, "a parameter's name has letters, digits and _, and does not start with a digit")
+		c.need(
+			parameterName.MatchString(name),
+			key,
+			"a parameter's name has letters, digits and _, and does not start with a digit",
+		)
 		c.need(!Names{"run_time", "run_id"}.has(name), key, "every run has this parameter already; choose another name")
-		c.need(!field.Repeated && field.Type != schema.Struct, key, "a parameter's type is a scalar one, such as STRING, INT64 or DATE")
+		c.need(
+			!field.Repeated && field.Type != schema.Struct,
+			key,
+			"a parameter's type is a scalar one, such as STRING, INT64 or DATE",
+		)
 		if param.Default != nil && !field.Repeated && field.Type != schema.Struct {
 			_, err := scalar.NewParser(field, scalar.Rules{}).Parse([]byte(*param.Default))
 			c.need(err == nil, key+".default", "%v", err)
 		}
-		c.need(param.Default != nil || c.Trigger.Schedule == "", key, "needs a default, since trigger.schedule gives it no value; @run_time holds the scheduled time")
+		c.need(
+			param.Default != nil || c.Trigger.Schedule == "",
+			key,
+			"needs a default, since trigger.schedule gives it no value; @run_time holds the scheduled time",
+		)
 	}
 	known := c.config.parametersOf(c.name)
 	declare := func(key, spelling, name string, found bool) {
@@ -136,7 +172,12 @@ func (c checker) checkParameters() {
 		}
 	}
 	for _, add := range c.Columns.Add {
-		declare("columns.add."+add.Name+".param", add.Param, add.Param, add.Param == "" || slices.Contains(known, add.Param))
+		declare(
+			"columns.add."+add.Name+".param",
+			add.Param,
+			add.Param,
+			add.Param == "" || slices.Contains(known, add.Param),
+		)
 	}
 	for _, snippet := range c.Snippets() {
 		for _, name := range sqltext.Parameters(snippet.SQL) {

@@ -64,13 +64,23 @@ func (c checker) checkInputsApart() {
 	outputs := c.outputs()
 	if staging := c.config.Staging; staging.Bucket != "" {
 		own := output{"trigger.files", "gs://" + staging.Bucket + "/" + staging.Prefix, ""}
-		c.need(!own.reaches(c.Trigger.Files), own.key, "matches Sluice's own files under %s; give staging a bucket or prefix of its own", own.folder)
+		c.need(
+			!own.reaches(c.Trigger.Files),
+			own.key,
+			"matches Sluice's own files under %s; give staging a bucket or prefix of its own",
+			own.folder,
+		)
 		outputs = append(outputs, output{"from.folder", own.folder, ""})
 	}
 	for _, o := range outputs {
 		rest, inside := strings.CutPrefix(o.folder, c.From.Folder)
 		hidden := c.Kind == KindExport && (strings.HasPrefix(rest, "_") || strings.HasPrefix(rest, "."))
-		c.need(c.From.Folder == "" || !inside || hidden, o.key, "%s is inside from.folder, so the next run would read it as input", o.folder)
+		c.need(
+			c.From.Folder == "" || !inside || hidden,
+			o.key,
+			"%s is inside from.folder, so the next run would read it as input",
+			o.folder,
+		)
 	}
 }
 

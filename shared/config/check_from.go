@@ -28,24 +28,47 @@ func (c checker) checkFiles() {
 func (c checker) checkQuery(section string, q Query) {
 	key := func(name string) string { return section + "." + name }
 	c.oneOf(section, "query", "table", "tables")
-	c.need(strings.TrimSpace(q.SQL) != "" || q.Table != "" || q.Tables != nil, section, "needs a query, a table or tables")
+	c.need(
+		strings.TrimSpace(q.SQL) != "" || q.Table != "" || q.Tables != nil,
+		section,
+		"needs a query, a table or tables",
+	)
 	c.only(q.SQL != "", "with a query", key("legacy_sql"))
 	c.only(q.Table != "", "with a table", key("partitions"))
 	c.only(q.ResultsTable != "" || !q.KeepResults, "with a results_table", key("keep_results"))
-	c.only(q.Via == "staging", "with via: staging", key("staging_format"), key("staging_compression"), key("staging_name"))
+	c.only(
+		q.Via == "staging",
+		"with via: staging",
+		key("staging_format"),
+		key("staging_compression"),
+		key("staging_name"),
+	)
 	c.checkCodec(key("staging_compression"), cmp.Or(q.StagingFormat, "parquet"), q.StagingCompression)
 	c.checkTable(key("table"), q.Table, q.Connection)
 	c.checkTable(key("results_table"), q.ResultsTable, q.Connection)
-	c.need(q.ResultsTable == "" || q.ResultsTable != q.Table && q.ResultsTable != c.To.Table, key("results_table"), "is overwritten, so it must be a table of its own")
+	c.need(
+		q.ResultsTable == "" || q.ResultsTable != q.Table && q.ResultsTable != c.To.Table,
+		key("results_table"),
+		"is overwritten, so it must be a table of its own",
+	)
 	if q.Tables != nil {
-		c.need(q.Tables.Dataset != "" || c.config.Connections[c.connectionName(q.Connection)].Dataset != "", key("tables.dataset"), "is missing")
+		c.need(
+			q.Tables.Dataset != "" || c.config.Connections[c.connectionName(q.Connection)].Dataset != "",
+			key("tables.dataset"),
+			"is missing",
+		)
 		c.checkChoice(key("tables"), q.Tables.Choice)
 	}
 	if q.Partitions != nil {
 		c.checkChoice(key("partitions"), *q.Partitions)
 	}
 	numbered := strings.Contains(sqltext.WithoutComments(q.SQL+"\n"+q.Filter), nodeNumber)
-	c.need(q.Nodes <= 1 || numbered, key("nodes"), "every node would read the same rows; use %s and [[node-count]] in the query to give each its share", nodeNumber)
+	c.need(
+		q.Nodes <= 1 || numbered,
+		key("nodes"),
+		"every node would read the same rows; use %s and [[node-count]] in the query to give each its share",
+		nodeNumber,
+	)
 	c.need(q.Nodes > 0 || !numbered, key("nodes"), "is missing, though the query uses %s", nodeNumber)
 	c.need(q.Nodes <= maxQueryNodes, key("nodes"), "is at most %d", maxQueryNodes)
 	c.only(q.Nodes <= 1, "with one node", key("results_table"))
@@ -70,7 +93,11 @@ func (c checker) checkCursor() {
 			"use mode: merge, or choose whole partitions with from.filter in place of the cursor", t.Strategy)
 	c.only(cursor.Lag == "", "without a lag, which reads such rows again", "from.cursor.ties")
 	appends := t.Table != "" && !slices.Contains(keyedModes(), t.Mode) && !t.runsSQL() && !t.overwrites()
-	c.only(!appends, "to a table written by key, such as with mode: merge, since it reads rows again", "from.cursor.lag")
+	c.only(
+		!appends,
+		"to a table written by key, such as with mode: merge, since it reads rows again",
+		"from.cursor.lag",
+	)
 }
 
 func (c checker) checkLookup() {
@@ -93,7 +120,11 @@ func (c checker) checkLookup() {
 	}
 	var returned Names
 	for _, pair := range l.Return {
-		c.need(pair.Value != "" && !returned.has(pair.Key), "lookup.return."+pair.Key, "needs a column, and a name of its own")
+		c.need(
+			pair.Value != "" && !returned.has(pair.Key),
+			"lookup.return."+pair.Key,
+			"needs a column, and a name of its own",
+		)
 		returned = append(returned, pair.Key)
 	}
 	for name, fallback := range l.Defaults {

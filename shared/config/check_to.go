@@ -49,7 +49,14 @@ func (c checker) checkDestination() {
 
 func (c checker) checkCodec(key, format, codec string) {
 	codecs := map[string][]string{
-		"csv": {"gzip", "zstd"}, "jsonl": {"gzip", "zstd"}, "json": {"gzip"}, "parquet": {"snappy", "gzip", "zstd"}, "avro": {"snappy", "deflate", "zstd"},
+		"csv": {
+			"gzip",
+			"zstd",
+		},
+		"jsonl":   {"gzip", "zstd"},
+		"json":    {"gzip"},
+		"parquet": {"snappy", "gzip", "zstd"},
+		"avro":    {"snappy", "deflate", "zstd"},
 	}
 	choices := append(codecs[format], "none")
 	c.need(codec == "" || slices.Contains(choices, codec), key, "%s takes %s", format, list(choices, "or"))
@@ -60,7 +67,11 @@ func (c checker) checkTable(key, name, connection string) {
 		return
 	}
 	plain := pattern.Blank(name, "x")
-	c.need(!strings.Contains(plain, "*"), key, "a table's name takes no *; tables: {dataset, glob} reads sharded tables")
+	c.need(
+		!strings.Contains(plain, "*"),
+		key,
+		"a table's name takes no *; tables: {dataset, glob} reads sharded tables",
+	)
 	_, err := table.Parse(plain, "project", c.config.Connections[c.connectionName(connection)].Dataset)
 	c.need(err == nil, key, "%v", err)
 }
@@ -76,16 +87,36 @@ func (c checker) checkMode() {
 	onlyWith("to.sql", ModeStatement, ModeProcedure)
 	onlyWith("to.strategy", ModeInsert)
 	if t.overwrites() {
-		c.need(slices.Contains([]Mode{ModeInsert, ModeMerge, ModeDeleteInsert}, mode), "to.action", "%s does not go with mode: %s", t.Action, mode)
+		c.need(
+			slices.Contains([]Mode{ModeInsert, ModeMerge, ModeDeleteInsert}, mode),
+			"to.action",
+			"%s does not go with mode: %s",
+			t.Action,
+			mode,
+		)
 		c.only(false, "with action: append", "to.strategy")
 	}
-	c.need(len(t.Keys) > 0 || !slices.Contains(keyedModes(), mode), "to.keys", "is missing; mode: %s needs the columns that identify a row", mode)
+	c.need(
+		len(t.Keys) > 0 || !slices.Contains(keyedModes(), mode),
+		"to.keys",
+		"is missing; mode: %s needs the columns that identify a row",
+		mode,
+	)
 	c.need(t.SQL != "" || !t.runsSQL(), "to.sql", "is missing; mode: %s runs it", mode)
-	c.need(mode != ModeStatement || sqltext.Names(t.SQL, sqltext.InputTable), "to.sql", "must name %s, which holds the input rows", sqltext.InputTable)
+	c.need(
+		mode != ModeStatement || sqltext.Names(t.SQL, sqltext.InputTable),
+		"to.sql",
+		"must name %s, which holds the input rows",
+		sqltext.InputTable,
+	)
 	c.only(t.Strategy == OverwritePartitions, "with strategy: overwrite_partitions", "to.partitions")
 	if t.Strategy == Mirror {
 		c.need(c.Kind == KindWrite, "to.strategy", "mirror follows a folder, so it applies only to kind: write")
-		c.need(c.From.Folder != "" || c.Kind != KindWrite, "from.folder", "is missing; strategy: mirror needs the gs:// folder that it follows")
+		c.need(
+			c.From.Folder != "" || c.Kind != KindWrite,
+			"from.folder",
+			"is missing; strategy: mirror needs the gs:// folder that it follows",
+		)
 		c.only(false, "without strategy: mirror, which would delete the rows of each file that moves", "archive")
 	}
 	c.checkOrder("to.order_by", t.OrderBy)
@@ -107,7 +138,11 @@ func (c checker) checkLayout() {
 	}
 	var declared Names
 	for _, column := range t.Schema {
-		c.need(!declared.has(column.Name), "to.schema."+column.Name, "is declared twice; BigQuery ignores the case of names")
+		c.need(
+			!declared.has(column.Name),
+			"to.schema."+column.Name,
+			"is declared twice; BigQuery ignores the case of names",
+		)
 		declared = append(declared, column.Name)
 	}
 	for key, columns := range written {

@@ -66,7 +66,10 @@ func (d *decoder) entries(mapping *yaml.Node, key string) []entry {
 				seen[name.Value] = true
 				entries = append(entries, entry{name, value})
 			} else if node == mapping {
-				d.problems = append(d.problems, Problem{d.file, name.Line, join(key, name.Value), "this key is given twice; remove one"})
+				d.problems = append(
+					d.problems,
+					Problem{d.file, name.Line, join(key, name.Value), "this key is given twice; remove one"},
+				)
 			}
 		}
 	}

@@ -38,7 +38,10 @@ func checkForm(form, text string) (string, error) {
 		if text = strings.Trim(text, "/"); text != "" {
 			text += "/"
 		}
-		return text, unless(!strings.Contains(text, "://"), "expected a folder within the staging bucket, such as sluice/")
+		return text, unless(
+			!strings.Contains(text, "://"),
+			"expected a folder within the staging bucket, such as sluice/",
+		)
 	case "folder":
 		text = strings.TrimSuffix(text, "/") + "/"
 		return text, errors.Join(checkURI(text), unless(!strings.Contains(text, "*"), "a folder takes no *"))
@@ -47,20 +50,34 @@ func checkForm(form, text string) (string, error) {
 		return text, errors.Join(checkAnyURI(text), unless(!strings.Contains(text, "*"), "a folder takes no *"))
 	case "host":
 		isBare := !strings.ContainsAny(text, "/@ ") && strings.Count(text, ":") != 1
-		return text, unless(isBare, "expected a name such as sftp.example.org; the port and the user have keys of their own")
+		return text, unless(
+			isBare,
+			"expected a name such as sftp.example.org; the port and the user have keys of their own",
+		)
 	case "host_key":
 		return text, checkHostKey(text)
 	case "endpoint":
 		return text, checkEndpoint(text)
 	case "glob":
 		_, err := pattern.Compile(text, nil)
-		return text, errors.Join(checkAnyURI(text), err, unless(!strings.HasSuffix(text, "/"), "this matches no file; add * or ** after the last /"))
+		return text, errors.Join(
+			checkAnyURI(text),
+			err,
+			unless(!strings.HasSuffix(text, "/"), "this matches no file; add * or ** after the last /"),
+		)
 	case "topic":
-		return text, unless(topicName.MatchString(text), "%q is not a topic's name, such as orders or projects/acme/topics/orders", text)
+		return text, unless(
+			topicName.MatchString(text),
+			"%q is not a topic's name, such as orders or projects/acme/topics/orders",
+			text,
+		)
 	case "url":
 		// The address may hold a secret, so the message does not repeat it.
 		parsed, err := url.Parse(text)
-		return text, unless(text == "" || err == nil && parsed.Host != "" && (parsed.Scheme == "https" || parsed.Scheme == "http"), "expected an https:// or http:// URL")
+		return text, unless(
+			text == "" || err == nil && parsed.Host != "" && (parsed.Scheme == "https" || parsed.Scheme == "http"),
+			"expected an https:// or http:// URL",
+		)
 	case "zone":
 		_, err := time.LoadLocation(text)
 		return text, unless(err == nil && text != "Local", "%q is not a time zone such as UTC or Europe/Oslo", text)
@@ -95,7 +112,10 @@ func checkForm(form, text string) (string, error) {
 		return text, unless(text == "." || text == ",", `the decimal mark is "." or ","`)
 	case "delimiter":
 		text = spelledOut(text)
-		return text, unless(text != "" && !strings.ContainsAny(text, "\r\n"), `expected a separator such as ";", "|" or tab`)
+		return text, unless(
+			text != "" && !strings.ContainsAny(text, "\r\n"),
+			`expected a separator such as ";", "|" or tab`,
+		)
 	case "quote":
 		text = spelledOut(text)
 		return text, unless(utf8.RuneCountInString(text) <= 1, "expected one character, or none")
@@ -131,7 +151,11 @@ func checkAnyURI(uri string) error {
 		return checkURI(uri)
 	}
 	isNamed := remoteName.MatchString(remote) && strings.Count(uri, "/") > 2
-	return unless(isNamed, "expected %s://NAME/path, where NAME is one of remotes and has the host and the user", scheme)
+	return unless(
+		isNamed,
+		"expected %s://NAME/path, where NAME is one of remotes and has the host and the user",
+		scheme,
+	)
 }
 
 func checkURI(uri string) error {
@@ -140,21 +164,30 @@ func checkURI(uri string) error {
 	if !found || !hasPath {
 		return fmt.Errorf("%q is not of the form gs://bucket/path", uri)
 	}
-	return unless(bucketName.MatchString(bucket), "%q is not a bucket's name, which has 3 or more lower-case letters, digits, - _ or . and no wildcard", bucket)
+	return unless(
+		bucketName.MatchString(bucket),
+		"%q is not a bucket's name, which has 3 or more lower-case letters, digits, - _ or . and no wildcard",
+		bucket,
+	)
 }
 
 // Cron reads the schedule, in the trigger's zone.
 func (t Trigger) Cron() (cron.Schedule, error) {
 	fields := strings.Fields(t.Schedule)
 	if len(fields) != 5 {
-		return nil, fmt.Errorf(`%q is not a schedule of five fields (minute, hour, day, month, weekday), such as "0 6 * * *"`, t.Schedule)
+		return nil, fmt.Errorf(
+			`%q is not a schedule of five fields (minute, hour, day, month, weekday), such as "0 6 * * *"`,
+			t.Schedule,
+		)
 	}
 	fields[4] = strings.ReplaceAll(lastSunday.ReplaceAllString(fields[4], "${1}0,<${2}-6"), ",<-6", "")
 	zone, err := time.LoadLocation(t.Timezone)
 	if err != nil {
 		return nil, err
 	}
-	schedule, err := cron.ParseStandard("CRON_TZ=" + zone.String() + " " + strings.ReplaceAll(strings.Join(fields, " "), ",<", ","))
+	schedule, err := cron.ParseStandard(
+		"CRON_TZ=" + zone.String() + " " + strings.ReplaceAll(strings.Join(fields, " "), ",<", ","),
+	)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a schedule: %w", t.Schedule, err)
 	}

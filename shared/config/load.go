@@ -38,7 +38,12 @@ func Load(path string, options Options) (*Config, error) {
 	text, err := readLimited(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && !options.WithoutPipelines:
-		return nil, Problems{{File: path, Message: "there is no such file; write one with `sluice init FILE`, or name another with --config"}}
+		return nil, Problems{
+			{
+				File:    path,
+				Message: "there is no such file; write one with `sluice init FILE`, or name another with --config",
+			},
+		}
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, Problems{{File: path, Message: err.Error()}}
 	}
@@ -122,7 +127,9 @@ var (
 func (d *decoder) parse(text []byte) *yaml.Node {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	var first, second yaml.Node
-	parser := yaml.NewDecoder(bytes.NewReader(writtenVariable.ReplaceAll(text, []byte(variableOpen+"${1}"+variableClose))))
+	parser := yaml.NewDecoder(
+		bytes.NewReader(writtenVariable.ReplaceAll(text, []byte(variableOpen+"${1}"+variableClose))),
+	)
 	if err == nil {
 		err = parser.Decode(&first)
 	}
@@ -131,7 +138,10 @@ func (d *decoder) parse(text []byte) *yaml.Node {
 	}
 	switch {
 	case err == nil && second.Content[0].Tag != "!!null":
-		d.problems = append(d.problems, Problem{File: d.file, Line: second.Line, Message: "a config is one YAML document; remove this ---"})
+		d.problems = append(
+			d.problems,
+			Problem{File: d.file, Line: second.Line, Message: "a config is one YAML document; remove this ---"},
+		)
 	case err != nil && !errors.Is(err, io.EOF):
 		d.problems = append(d.problems, syntaxProblem(d.file, err))
 	case len(first.Content) > 0 && first.Content[0].Tag != "!!null":

@@ -66,12 +66,29 @@ pipelines:
 func TestShorthands(t *testing.T) {
 	cfg := mustParse(t, everyShorthand)
 	p, who := cfg.Pipelines["p"], cfg.Pipelines["who"]
-	same(t, cfg.Connections["default"], config.Connection{Dataset: "shop", Credentials: config.Credentials{JSON: `{"a": "b"}`}})
+	same(
+		t,
+		cfg.Connections["default"],
+		config.Connection{Dataset: "shop", Credentials: config.Credentials{JSON: `{"a": "b"}`}},
+	)
 	same(t, cfg.Connections["file"].Credentials.File, "conf/key.json")
 	same(t, cfg.Staging, config.Staging{Bucket: "stage", Prefix: "mine/"})
-	same(t, []any{p.Description, p.Parallelism, p.ShardSize, p.Timeout, p.Reload}, []any{"${KEPT}", 4, config.Size(65536), 24 * time.Hour, true})
+	same(
+		t,
+		[]any{p.Description, p.Parallelism, p.ShardSize, p.Timeout, p.Reload},
+		[]any{"${KEPT}", 4, config.Size(65536), 24 * time.Hour, true},
+	)
 	same(t, p.Params, map[string]config.Param{"day": {Type: "DATE"}, "n": {Type: "INT64", Default: new("0")}})
-	same(t, p.From.Files, config.Files{Format: "json", Delimiter: "\t", Nulls: []string{"NULL", ""}, Header: config.Header{Absent: true, Names: []string{"a", "b"}}})
+	same(
+		t,
+		p.From.Files,
+		config.Files{
+			Format:    "json",
+			Delimiter: "\t",
+			Nulls:     []string{"NULL", ""},
+			Header:    config.Header{Absent: true, Names: []string{"a", "b"}},
+		},
+	)
 	same(t, p.Columns.Rename, config.Pairs{{Key: "z", Value: "y"}, {Key: "b", Value: "a"}})
 	same(t, p.Columns.Cast, config.Pairs{{Key: "y", Value: "NUMERIC(5, 2)"}, {Key: "a", Value: "FLOAT64"}})
 	var added []string
@@ -100,7 +117,11 @@ func TestSetOverridesOnePipeline(t *testing.T) {
 	const text = "pipelines:\n  q: &q {kind: write, to: {table: d.t}}\n  p: *q\n"
 	cfg := mustParse(t, text, "from.delimiter=|", "to.cluster=a,b", "from.header=[x, y]", "from.quote=", "to.table=d.u")
 	same(t, cfg.Pipelines["p"].To, config.To{Table: "d.u", Cluster: config.Names{"a", "b"}})
-	same(t, cfg.Pipelines["p"].From.Files, config.Files{Delimiter: "|", Quote: new(""), Header: config.Header{Absent: true, Names: []string{"x", "y"}}})
+	same(
+		t,
+		cfg.Pipelines["p"].From.Files,
+		config.Files{Delimiter: "|", Quote: new(""), Header: config.Header{Absent: true, Names: []string{"x", "y"}}},
+	)
 	same(t, cfg.Pipelines["q"].To, config.To{Table: "d.t"})
 	_, err := parse(text, "from.delimter=;")
 	same(t, err.Error(), "from.delimter: unknown key; did you mean delimiter?")

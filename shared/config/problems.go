@@ -23,7 +23,10 @@ func (p Problem) String() string {
 	if p.Line > 0 {
 		place += fmt.Sprintf(":%d", p.Line)
 	}
-	return strings.Join(slices.DeleteFunc([]string{place, p.Key, p.Message}, func(part string) bool { return part == "" }), ": ")
+	return strings.Join(
+		slices.DeleteFunc([]string{place, p.Key, p.Message}, func(part string) bool { return part == "" }),
+		": ",
+	)
 }
 
 // Problems are all the mistakes found, in the file's order.
@@ -91,7 +94,8 @@ func nearest(name string, choices []string) (near string) {
 	for _, choice := range choices {
 		typed, meant := strings.ToLower(name[:min(len(name), longest)]), strings.ToLower(choice)
 		distance := levenshtein.ComputeDistance(typed, meant)
-		if distance == 2 && slices.Equal(slices.Sorted(strings.SplitSeq(typed, "")), slices.Sorted(strings.SplitSeq(meant, ""))) {
+		if distance == 2 &&
+			slices.Equal(slices.Sorted(strings.SplitSeq(typed, "")), slices.Sorted(strings.SplitSeq(meant, ""))) {
 			distance = 1 // Two swapped letters are one slip.
 		}
 		if distance < least {

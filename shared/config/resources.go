@@ -27,7 +27,14 @@ func (c *Config) complete(dir string) {
 		if codec := map[string]string{".gz": "gzip", ".zst": "zstd"}[path.Ext(plain)]; codec != "" {
 			p.To.Compression, plain = cmp.Or(p.To.Compression, codec), strings.TrimSuffix(plain, path.Ext(plain))
 		}
-		formats := map[string]string{".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet", ".avro": "avro", ".xlsx": "xlsx"}
+		formats := map[string]string{
+			".jsonl":   "jsonl",
+			".ndjson":  "jsonl",
+			".json":    "jsonl",
+			".parquet": "parquet",
+			".avro":    "avro",
+			".xlsx":    "xlsx",
+		}
 		p.To.Format = cmp.Or(p.To.Format, formats[path.Ext(plain)])
 		c.Pipelines[name] = p
 	}

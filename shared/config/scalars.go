@@ -75,7 +75,11 @@ func (d *decoder) pairsAsMapping(node *yaml.Node, key string) *yaml.Node {
 		if i+1 < len(starts) {
 			end = starts[i+1][0]
 		}
-		mapping.Content = append(mapping.Content, scalarAt(node, node.Value[at[2]:at[3]]), scalarAt(node, node.Value[at[1]:end]))
+		mapping.Content = append(
+			mapping.Content,
+			scalarAt(node, node.Value[at[2]:at[3]]),
+			scalarAt(node, node.Value[at[1]:end]),
+		)
 	}
 	return mapping
 }
@@ -168,7 +172,8 @@ func parseCount(text string, positive bool) (int64, error) {
 func parseLimit(text string) (ErrorLimit, error) {
 	number, percent := strings.CutSuffix(text, "%")
 	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if err != nil || !(value >= 0) || math.IsInf(value, 0) || percent && value > 100 || !percent && value != math.Trunc(value) {
+	if err != nil || !(value >= 0) || math.IsInf(value, 0) || percent && value > 100 ||
+		!percent && value != math.Trunc(value) {
 		return ErrorLimit{}, fmt.Errorf(`%q is neither a count of rows nor a share such as "1%%"`, text)
 	}
 	return ErrorLimit{value, percent}, nil

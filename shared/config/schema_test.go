@@ -59,7 +59,9 @@ func (d describer) describe(owner reflect.Type, field reflect.StructField) strin
 	text := strings.TrimPrefix(d.comments[owner.Name()+"."+field.Name], field.Name+" ")
 	text = strings.TrimPrefix(strings.TrimPrefix(text, "is "), "are ")
 	first, _, _ := strings.Cut(strings.ReplaceAll(text, ",", " "), " ")
-	if text == "" || slices.Contains(strings.Split(field.Tag.Get("enum"), ","), first) || first == "true" || first == "lf" || first == "gzip" {
+	if text == "" || slices.Contains(strings.Split(field.Tag.Get("enum"), ","), first) || first == "true" ||
+		first == "lf" ||
+		first == "gzip" {
 		return text
 	}
 	return strings.ToUpper(text[:1]) + text[1:]

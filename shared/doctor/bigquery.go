@@ -65,12 +65,17 @@ func (e *examination) connect(ctx context.Context, name string) *connection {
 	c := &connection{examination: e, Connection: e.Config.Connections[name]}
 	c.Project = cmp.Or(c.Project, e.Project)
 	c.BillingProject = cmp.Or(c.BillingProject, c.Project)
-	works := e.check(ctx, fmt.Sprintf("connection %s runs jobs in %s", name, c.BillingProject), "bigquery", func(ctx context.Context) (fix string, err error) {
-		if c.client, err = bq.Dial(context.WithoutCancel(ctx), e.Endpoints, c.Connection, ""); err != nil {
-			return "", err
-		}
-		return e.grantOnProject(c.BillingProject, "bigquery.user"), c.dryRun(ctx, "SELECT 1", "")
-	})
+	works := e.check(
+		ctx,
+		fmt.Sprintf("connection %s runs jobs in %s", name, c.BillingProject),
+		"bigquery",
+		func(ctx context.Context) (fix string, err error) {
+			if c.client, err = bq.Dial(context.WithoutCancel(ctx), e.Endpoints, c.Connection, ""); err != nil {
+				return "", err
+			}
+			return e.grantOnProject(c.BillingProject, "bigquery.user"), c.dryRun(ctx, "SELECT 1", "")
+		},
+	)
 	if !works {
 		return nil
 	}
@@ -83,12 +88,23 @@ func (c *connection) dryRun(ctx context.Context, sql, location string) error {
 }
 
 func (c *connection) grantOnDataset(name table.Name, role string) string {
-	return fmt.Sprintf("bq query --nouse_legacy_sql 'GRANT `roles/bigquery.%s` ON SCHEMA `%s.%s` TO \"'%s'\"'", role, name.Project, name.Dataset, c.Member)
+	return fmt.Sprintf(
+		"bq query --nouse_legacy_sql 'GRANT `roles/bigquery.%s` ON SCHEMA `%s.%s` TO \"'%s'\"'",
+		role,
+		name.Project,
+		name.Dataset,
+		c.Member,
+	)
 }
 
 func (c *connection) checkSource(ctx context.Context, pipeline string, query config.Query) {
 	if query.SQL != "" && !query.LegacySQL && query.Nodes == 0 && len(sqltext.Parameters(query.SQL)) == 0 {
-		c.check(ctx, pipeline+"'s query is valid", "bigquery", func(ctx context.Context) (string, error) { return "", c.dryRun(ctx, query.SQL, "") })
+		c.check(
+			ctx,
+			pipeline+"'s query is valid",
+			"bigquery",
+			func(ctx context.Context) (string, error) { return "", c.dryRun(ctx, query.SQL, "") },
+		)
 	}
 	if !isFixed(query.Table) {
 		return
@@ -109,11 +125,16 @@ func (c *connection) checkSource(ctx context.Context, pipeline string, query con
 		return c.checkLocation(info)
 	})
 	if found && !info.Derived && len(info.Schema) > 0 {
-		c.check(ctx, pipeline+" can use the Storage Read API", "bigquerystorage", func(ctx context.Context) (string, error) {
-			everywhere := sqlgen.AnyPartition("", info.Partitioning)
-			_, err := c.client.Snapshot(ctx, info, info.Schema.Names()[:1], everywhere, 1)
-			return c.grantOnProject(c.BillingProject, "bigquery.readSessionUser"), err
-		})
+		c.check(
+			ctx,
+			pipeline+" can use the Storage Read API",
+			"bigquerystorage",
+			func(ctx context.Context) (string, error) {
+				everywhere := sqlgen.AnyPartition("", info.Partitioning)
+				_, err := c.client.Snapshot(ctx, info, info.Schema.Names()[:1], everywhere, 1)
+				return c.grantOnProject(c.BillingProject, "bigquery.readSessionUser"), err
+			},
+		)
 	}
 }
 
@@ -143,8 +164,16 @@ func (c *connection) checkTarget(ctx context.Context, to config.To) (string, err
 		return fix, err
 	}
 	if !near(c.stagingLocation, info.Location) {
-		return fmt.Sprintf("gcloud storage buckets create gs://NEW_BUCKET --project %s --location %s, and name it in staging.bucket", c.Subject.Project, info.Location),
-			fmt.Errorf("the table is in %s and the staging bucket in %s, so each load is billed for the transfer or refused", info.Location, c.stagingLocation)
+		return fmt.Sprintf(
+				"gcloud storage buckets create gs://NEW_BUCKET --project %s --location %s, and name it in staging.bucket",
+				c.Subject.Project,
+				info.Location,
+			),
+			fmt.Errorf(
+				"the table is in %s and the staging bucket in %s, so each load is billed for the transfer or refused",
+				info.Location,
+				c.stagingLocation,
+			)
 	}
 	return "", nil
 }
@@ -153,12 +182,18 @@ func (c *connection) checkLocation(info table.Info) (string, error) {
 	if c.Location == "" || strings.EqualFold(c.Location, info.Location) {
 		return "", nil
 	}
-	return "give the pipeline a connection with location: " + info.Location, fmt.Errorf("%s is in %s, but its connection says %s", info.Name, info.Location, c.Location)
+	return "give the pipeline a connection with location: " + info.Location, fmt.Errorf(
+		"%s is in %s, but its connection says %s",
+		info.Name,
+		info.Location,
+		c.Location,
+	)
 }
 
 // near reports whether a bucket is in a dataset's region, or in its multi-region.
 func near(bucket, dataset string) bool {
 	bucket, dataset = strings.ToLower(bucket), strings.ToLower(dataset)
 	return bucket == "" || bucket == dataset ||
-		dataset == "us" && (strings.HasPrefix(bucket, "us-") || strings.HasPrefix(bucket, "nam")) || dataset == "eu" && strings.HasPrefix(bucket, "eur")
+		dataset == "us" &&
+			(strings.HasPrefix(bucket, "us-") || strings.HasPrefix(bucket, "nam")) || dataset == "eu" && strings.HasPrefix(bucket, "eur")
 }

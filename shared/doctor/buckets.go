@@ -77,8 +77,14 @@ func (e *examination) checkBucket(
 	}
 	held, err := client.Bucket(name).IAM().TestPermissions(ctx, needed)
 	if gcp.HasStatus(err, http.StatusNotFound) || errors.Is(err, storage.ErrBucketNotExist) {
-		return fmt.Sprintf("gcloud storage buckets create gs://%s --project %s --uniform-bucket-level-access --location REGION", name, e.Project),
-			errors.New("the bucket does not exist")
+		return fmt.Sprintf(
+				"gcloud storage buckets create gs://%s --project %s --uniform-bucket-level-access --location REGION",
+				name,
+				e.Project,
+			),
+			errors.New(
+				"the bucket does not exist",
+			)
 	} else if err != nil {
 		return "", err
 	}
@@ -111,8 +117,15 @@ func (e *examination) checkLifecycle(bucket *storage.BucketAttrs) (string, error
 		live := when.Liveness != storage.Archived && when.NumNewerVersions == 0 && when.DaysSinceNoncurrentTime == 0
 		if rule.Action.Type == storage.DeleteAction && live && len(when.MatchesSuffix) == 0 &&
 			(len(when.MatchesPrefix) == 0 || slices.ContainsFunc(when.MatchesPrefix, reachesLedger)) {
-			return fmt.Sprintf("limit the rule to the prefixes %swork/ and %suploads/, or: gcloud storage buckets update gs://%s --clear-lifecycle", prefix, prefix, bucket.Name),
-				errors.New("a lifecycle rule deletes the ledger, after which a file can load twice")
+			return fmt.Sprintf(
+					"limit the rule to the prefixes %swork/ and %suploads/, or: gcloud storage buckets update gs://%s --clear-lifecycle",
+					prefix,
+					prefix,
+					bucket.Name,
+				),
+				errors.New(
+					"a lifecycle rule deletes the ledger, after which a file can load twice",
+				)
 		}
 	}
 	return "", nil

@@ -61,7 +61,12 @@ func Examine(ctx context.Context, subject Subject) []Finding {
 	e.checkBigQuery(ctx)
 	e.checkRemotes(ctx)
 	for _, topic := range e.Config.Topics() {
-		e.check(ctx, "topic "+topic, "pubsub", func(ctx context.Context) (string, error) { return e.checkTopic(ctx, topic) })
+		e.check(
+			ctx,
+			"topic "+topic,
+			"pubsub",
+			func(ctx context.Context) (string, error) { return e.checkTopic(ctx, topic) },
+		)
 	}
 	queueRuns := e.Queue != "" && e.check(ctx, "queue "+e.Queue, "cloudtasks", e.checkQueue)
 	if queueRuns && e.Ping != nil {
@@ -71,7 +76,11 @@ func Examine(ctx context.Context, subject Subject) []Finding {
 }
 
 // check runs one check of an API. Its own fix gives way to those of faults that any call may meet.
-func (e *examination) check(ctx context.Context, name, api string, run func(context.Context) (fix string, err error)) bool {
+func (e *examination) check(
+	ctx context.Context,
+	name, api string,
+	run func(context.Context) (fix string, err error),
+) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	fix, err := run(ctx)
@@ -125,7 +134,10 @@ func (e *examination) checkQueue(ctx context.Context) (string, error) {
 	case err != nil:
 		return "gcloud tasks queues create " + e.Queue, err
 	case queue.State != cloudtaskspb.Queue_RUNNING:
-		return "gcloud tasks queues resume " + e.Queue, fmt.Errorf("the queue is %s, so no run goes on", strings.ToLower(queue.State.String()))
+		return "gcloud tasks queues resume " + e.Queue, fmt.Errorf(
+			"the queue is %s, so no run goes on",
+			strings.ToLower(queue.State.String()),
+		)
 	}
 	return "", nil
 }

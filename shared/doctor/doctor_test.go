@@ -38,16 +38,32 @@ func brokenProject(t *testing.T) gcp.Endpoints {
 		answer(path, status, fmt.Sprintf(`{"error": {"code": %d, "message": %q}}`, status, message))
 	}
 	const reads = `"storage.objects.get", "storage.objects.list"`
-	answer("/storage/v1/b/stage/iam/testPermissions", 200, `{"permissions": [`+reads+`, "storage.objects.create", "storage.objects.delete"]}`)
-	answer("/storage/v1/b/stage", 200, `{"name": "stage", "location": "US-EAST1", "lifecycle": {"rule": [{"action": {"type": "Delete"}, "condition": {"age": 30}}]}}`)
+	answer(
+		"/storage/v1/b/stage/iam/testPermissions",
+		200,
+		`{"permissions": [`+reads+`, "storage.objects.create", "storage.objects.delete"]}`,
+	)
+	answer(
+		"/storage/v1/b/stage",
+		200,
+		`{"name": "stage", "location": "US-EAST1", "lifecycle": {"rule": [{"action": {"type": "Delete"}, "condition": {"age": 30}}]}}`,
+	)
 	answer("/storage/v1/b/drop/iam/testPermissions", 200, `{"permissions": [`+reads+`]}`)
 	answer("/storage/v1/b/out/iam/testPermissions", 200, `{"permissions": [`+reads+`]}`)
-	answer("/bigquery/v2/projects/acme/jobs", 200, `{"jobReference": {"projectId": "acme"}, "status": {"state": "DONE"}}`)
+	answer(
+		"/bigquery/v2/projects/acme/jobs",
+		200,
+		`{"jobReference": {"projectId": "acme"}, "status": {"state": "DONE"}}`,
+	)
 	answer("/bigquery/v2/projects/acme/datasets/eu/tables/t", 200, `{"location": "EU", "type": "TABLE"}`)
 	refuse("/bigquery/v2/projects/acme/datasets/closed/tables/t", 403, "Access Denied")
 	answer("/bigquery/v2/projects/acme/datasets/us/tables/t", 200, `{"location": "US", "type": "TABLE"}`)
 	refuse("/bigquery/v2/projects/acme/datasets/us/tables/t/rowAccessPolicies", 403, "Access Denied")
-	refuse("/bigquery/v2/projects/off/jobs", 403, "BigQuery API has not been used in project 1 before or it is disabled.")
+	refuse(
+		"/bigquery/v2/projects/off/jobs",
+		403,
+		"BigQuery API has not been used in project 1 before or it is disabled.",
+	)
 	refuse("/", 404, "Not found")
 	rest := httptest.NewServer(mux)
 	t.Cleanup(rest.Close)
@@ -90,9 +106,13 @@ pipelines:
 		"connection other reaches the staging bucket": "--clear-lifecycle",
 		"queue q": "gcloud tasks queues resume q",
 	}
-	findings := doctor.Examine(t.Context(), doctor.Subject{Config: cfg, Project: "acme", Endpoints: brokenProject(t), Queue: "q", Member: "user:ada"})
+	findings := doctor.Examine(
+		t.Context(),
+		doctor.Subject{Config: cfg, Project: "acme", Endpoints: brokenProject(t), Queue: "q", Member: "user:ada"},
+	)
 	for _, finding := range findings {
-		if fix, expected := want[finding.Check]; !expected || (fix == "") != (finding.Problem == "") || !strings.Contains(finding.Fix, fix) {
+		if fix, expected := want[finding.Check]; !expected || (fix == "") != (finding.Problem == "") ||
+			!strings.Contains(finding.Fix, fix) {
 			t.Errorf("got %+v, want the fix %q", finding, fix)
 		}
 	}

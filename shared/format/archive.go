@@ -29,7 +29,9 @@ func (p *probe) zip(file input.File) (err error) {
 	case sheet.IsWorkbook(archive):
 		return p.workbook(archive, file)
 	case slices.ContainsFunc(archive.File, isOffices):
-		return &rows.Unreadable{Reason: "the file is an office document, but not an xlsx workbook; save it as xlsx or CSV"}
+		return &rows.Unreadable{
+			Reason: "the file is an office document, but not an xlsx workbook; save it as xlsx or CSV",
+		}
 	}
 	p.layout.Format = zipFormat
 	return p.members(archive)

@@ -28,7 +28,10 @@ func TestWhatIsWrittenReadsBackIntoTheSameTable(t *testing.T) {
 				r := rand.New(rand.NewPCG(seed, 0))
 				columns := rowstest.Schema(r, 2)
 				records, want := rowstest.Batches(r, columns, 2)
-				data := rowstest.Write(t, func(out io.Writer) (rows.Writer, error) { return format.NewWriter(out, columns, options) }, records...)
+				data := rowstest.Write(
+					t,
+					func(out io.Writer) (rows.Writer, error) { return format.NewWriter(out, columns, options) },
+					records...)
 				job := reading{
 					Files: []input.File{input.Bytes(name, data)}, Options: input.Options{KeepEmptyRows: true},
 					Want: infer.Target{Members: targetsOf(columns)},

@@ -21,7 +21,10 @@ import (
 )
 
 func sheetSource(file input.File, name string) unpack.Source {
-	return unpack.Source{File: file, Stream: func(ctx context.Context) (io.ReadCloser, error) { return sheet.Open(ctx, file, name) }}
+	return unpack.Source{
+		File:   file,
+		Stream: func(ctx context.Context) (io.ReadCloser, error) { return sheet.Open(ctx, file, name) },
+	}
 }
 
 // framed gives a source that leaves out the footer and the trailer. Fixed-width text of one byte for each character

@@ -67,10 +67,18 @@ func OutputFor(name string) (output.Options, error) {
 		options.Format = "jsonl"
 	case ".parquet", ".avro", ".xlsx":
 		if options.Format = extension[1:]; compression != "" {
-			return options, fmt.Errorf("%s: %s files are compressed inside: end the name in %s", name, options.Format, extension)
+			return options, fmt.Errorf(
+				"%s: %s files are compressed inside: end the name in %s",
+				name,
+				options.Format,
+				extension,
+			)
 		}
 	default:
-		return options, fmt.Errorf("%s: cannot tell the format to write: end the name in .csv, .tsv, .jsonl, .parquet, .avro or .xlsx", name)
+		return options, fmt.Errorf(
+			"%s: cannot tell the format to write: end the name in .csv, .tsv, .jsonl, .parquet, .avro or .xlsx",
+			name,
+		)
 	}
 	return options, nil
 }

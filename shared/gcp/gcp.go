@@ -42,7 +42,11 @@ func (e Endpoints) REST(url, path string) []option.ClientOption {
 		transport = &http.Transport{MaxIdleConnsPerHost: 1024}
 	}
 	return []option.ClientOption{
-		option.WithEndpoint(url + path), option.WithoutAuthentication(), option.WithHTTPClient(&http.Client{Transport: transport}),
+		option.WithEndpoint(
+			url + path,
+		),
+		option.WithoutAuthentication(),
+		option.WithHTTPClient(&http.Client{Transport: transport}),
 	}
 }
 
@@ -114,14 +118,25 @@ func Denied(err error) bool {
 // Refusal gives the service's message if it would answer the same call the same way again.
 func Refusal(err error) (string, bool) {
 	if api, ok := errors.AsType[*googleapi.Error](err); ok {
-		refusals := []int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusRequestEntityTooLarge}
+		refusals := []int{
+			http.StatusBadRequest,
+			http.StatusForbidden,
+			http.StatusNotFound,
+			http.StatusRequestEntityTooLarge,
+		}
 		message := api.Message
 		if message == "" {
 			message = http.StatusText(api.Code)
 		}
 		return message, slices.Contains(refusals, api.Code) && !Passes(Reason(err))
 	}
-	refusals := []codes.Code{codes.InvalidArgument, codes.NotFound, codes.PermissionDenied, codes.FailedPrecondition, codes.Unimplemented}
+	refusals := []codes.Code{
+		codes.InvalidArgument,
+		codes.NotFound,
+		codes.PermissionDenied,
+		codes.FailedPrecondition,
+		codes.Unimplemented,
+	}
 	if rpc, ok := errors.AsType[interface {
 		error
 		GRPCStatus() *status.Status

@@ -10,7 +10,9 @@ import (
 
 // NewLogger writes one JSON object a line, with the fields that Cloud Logging reads, and ties each to its trace.
 func NewLogger(w io.Writer, project string) *slog.Logger {
-	return slog.New(tracedHandler{slog.NewJSONHandler(w, &slog.HandlerOptions{ReplaceAttr: renameForCloudLogging}), project})
+	return slog.New(
+		tracedHandler{slog.NewJSONHandler(w, &slog.HandlerOptions{ReplaceAttr: renameForCloudLogging}), project},
+	)
 }
 
 func renameForCloudLogging(groups []string, attr slog.Attr) slog.Attr {

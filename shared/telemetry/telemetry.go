@@ -65,8 +65,11 @@ func Start(ctx context.Context, project string) (*Exporter, error) {
 		return nil, fmt.Errorf("setting up OpenTelemetry: %w", err)
 	}
 	e := &Exporter{
-		traces:      trace.NewTracerProvider(trace.WithBatcher(spans), trace.WithResource(source)),
-		metrics:     metric.NewMeterProvider(metric.WithReader(metric.NewPeriodicReader(points)), metric.WithResource(source)),
+		traces: trace.NewTracerProvider(trace.WithBatcher(spans), trace.WithResource(source)),
+		metrics: metric.NewMeterProvider(
+			metric.WithReader(metric.NewPeriodicReader(points)),
+			metric.WithResource(source),
+		),
 		metricsTurn: rate.Sometimes{Interval: metricInterval},
 	}
 	otel.SetTracerProvider(e.traces)
@@ -81,7 +84,11 @@ func clientFor(ctx context.Context, endpoint string) (*http.Client, error) {
 	if err != nil || parsed.Scheme != "https" || !strings.HasSuffix(parsed.Hostname(), ".googleapis.com") {
 		return &http.Client{}, err
 	}
-	client, _, err := htransport.NewClient(ctx, option.WithScopes("https://www.googleapis.com/auth/cloud-platform"), option.WithTelemetryDisabled())
+	client, _, err := htransport.NewClient(
+		ctx,
+		option.WithScopes("https://www.googleapis.com/auth/cloud-platform"),
+		option.WithTelemetryDisabled(),
+	)
 	return client, err
 }
 

@@ -80,7 +80,9 @@ func Read(engine *engine.Engine, kind config.Kind, w http.ResponseWriter, r *htt
 }
 
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	tooLarge := failure.TooLarge("the body is past the limit of 32 MiB: put the rows in a bucket, and send their URI in files")
+	tooLarge := failure.TooLarge(
+		"the body is past the limit of 32 MiB: put the rows in a bucket, and send their URI in files",
+	)
 	if r.ContentLength > MaxBodyBytes {
 		return nil, tooLarge
 	}

@@ -39,8 +39,11 @@ func (d *decider) learnUnit(path string, seen *Column) error {
 		units |= d.memory.Columns[path].Unit
 	}
 	if bits.OnesCount(uint(units)) > 1 {
-		return &rows.Unreadable{Column: path, Reason: "the column's times seem to differ in their unit, in this input " +
-			"or from earlier ones; give the unit in from.epochs, or have the connector send its schema"}
+		return &rows.Unreadable{
+			Column: path,
+			Reason: "the column's times seem to differ in their unit, in this input " +
+				"or from earlier ones; give the unit in from.epochs, or have the connector send its schema",
+		}
 	}
 	d.learned.update(path, func(known *Remembered) { known.Unit = units })
 	return nil

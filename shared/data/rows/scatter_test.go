@@ -28,7 +28,13 @@ func TestScatteredArraysThatShareMemoryKeepTheirValues(t *testing.T) {
 		}
 		for column, got := range scattered {
 			if got.Len() != count || got.NullN() != count-len(places[column]) {
-				t.Fatalf("%d rows with %d NULLs, for %d values in %d", got.Len(), got.NullN(), len(places[column]), count)
+				t.Fatalf(
+					"%d rows with %d NULLs, for %d values in %d",
+					got.Len(),
+					got.NullN(),
+					len(places[column]),
+					count,
+				)
 			}
 			for i, place := range places[column] {
 				if want := sources[column].ValueStr(i); got.ValueStr(int(place)) != want {

@@ -299,7 +299,11 @@ func (c *column) readFixed(cells *Cells) arrow.Array {
 	}
 	if !c.plan.Bounds(&c.seen) {
 		if c.table.Stale = true; c.table.final {
-			c.table.err = fmt.Errorf("%s: column %s has longer numbers than the same file showed before", c.table.file, c.name)
+			c.table.err = fmt.Errorf(
+				"%s: column %s has longer numbers than the same file showed before",
+				c.table.file,
+				c.name,
+			)
 		}
 	}
 	switch kind {

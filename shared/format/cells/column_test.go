@@ -80,7 +80,14 @@ func readAll(field schema.Field, syntax Syntax, locale infer.Locale, texts []str
 	for _, seen := range []*infer.Column{&c.seen, &observer.seen} {
 		seen.Texts[infer.JSONToken].Kinds &^= scalar.SureComma // It counts only in a comma-separated file.
 	}
-	return fmt.Sprint(strings.ReplaceAll(rowstest.Spell(field, values), ",", ",\n"), table.misfits, "\n", c.seen.Texts, "\n", observer.seen.Texts)
+	return fmt.Sprint(
+		strings.ReplaceAll(rowstest.Spell(field, values), ",", ",\n"),
+		table.misfits,
+		"\n",
+		c.seen.Texts,
+		"\n",
+		observer.seen.Texts,
+	)
 }
 
 var loopSeeds = flag.Int("loops", 2000, "how many random columns to read")

@@ -62,7 +62,12 @@ func (e *embedded) Read(cells Cells) arrow.Array {
 		}
 		if end != start+len(text) {
 			root.seen.Texts[e.syntax.Bare].Kinds |= scalar.Text
-			root.table.contradict(root.plan.Fixed, row, root.name, scalar.Quote(string(text))+" is not JSON for a "+root.field.TypeName())
+			root.table.contradict(
+				root.plan.Fixed,
+				row,
+				root.name,
+				scalar.Quote(string(text))+" is not JSON for a "+root.field.TypeName(),
+			)
 		}
 	}
 	return tree.build(root, len(cells.Rows))

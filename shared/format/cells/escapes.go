@@ -12,7 +12,10 @@ type escapes struct {
 // escapeSlack is how far past the end of a text, or of its copy, unescapeVector may read or write.
 const escapeSlack = 66
 
-var jsonEscapes = escapes{'\\', [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}}
+var jsonEscapes = escapes{
+	'\\',
+	[256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'},
+}
 
 func doubled(quote byte) *escapes {
 	e := &escapes{first: quote}

@@ -75,14 +75,16 @@ func (r *run) lexFloats(mark byte, row int, lexed []printed) int {
 		exponent, suffix := exponentAt(at, size)
 		whole, count := wholePart(at, size-suffix)
 		places := size - suffix - count - 1 // -1 with no mark
-		if count == 0 || places == 0 || places > 24 || places > 0 && byteAt(at, count) != mark || whole != 0 && count+places > 18 {
+		if count == 0 || places == 0 || places > 24 || places > 0 && byteAt(at, count) != mark ||
+			whole != 0 && count+places > 18 {
 			return i
 		}
 		places = max(places, 0)
 		first, second := min(places, 8), min(places, 16)
 		head, middle, tail := leading(at, count+1, first), leading(at, count+9, second-first), leading(at, count+17, places-second)
 		digits := (whole*scalar.Pow10(first)+eightDigits(head))*scalar.Pow10(second-first) + eightDigits(middle)
-		if notDigits(head)|notDigits(middle)|notDigits(tail) != 0 || digits >= scalar.Pow10(scalar.PrintedDigits-places+second) {
+		if notDigits(head)|notDigits(middle)|notDigits(tail) != 0 ||
+			digits >= scalar.Pow10(scalar.PrintedDigits-places+second) {
 			return i
 		}
 		digits = digits*scalar.Pow10(places-second) + eightDigits(tail)

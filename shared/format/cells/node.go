@@ -74,8 +74,10 @@ func (t *Tree) adopt(parent *node, c *column, depth int, width *int) *node {
 		c.seen.Traits |= infer.Loose
 	}
 	nested := n.isList() || n.isStruct()
-	n.movable = parent != nil && !t.table.final && (parent.movable || c.plan != parent.plan && c.seen.Name != c.field.Name)
-	n.opaque = c.seen.Has(infer.Unread) || !nested && (c.plan != nil && c.plan.Fixed && !n.movable || depth > schema.MaxDepth)
+	n.movable = parent != nil && !t.table.final &&
+		(parent.movable || c.plan != parent.plan && c.seen.Name != c.field.Name)
+	n.opaque = c.seen.Has(infer.Unread) ||
+		!nested && (c.plan != nil && c.plan.Fixed && !n.movable || depth > schema.MaxDepth)
 	t.nodes++
 	t.fresh = append(t.fresh, n)
 	return n
@@ -97,7 +99,10 @@ func (t *Tree) member(n *node, name []byte) *node {
 	needed := t.needs(n)
 	switch {
 	case needed && (len(n.members) >= schema.MaxColumns || t.nodes >= 2*maxNodes):
-		t.Limit = fmt.Sprintf("the rows have more than %d different keys, BigQuery's limit of columns", schema.MaxColumns)
+		t.Limit = fmt.Sprintf(
+			"the rows have more than %d different keys, BigQuery's limit of columns",
+			schema.MaxColumns,
+		)
 		return nil
 	case !needed && (len(n.members) >= infer.MaxMembers || t.nodes >= maxNodes):
 		t.giveUp(n)
@@ -113,7 +118,12 @@ func (t *Tree) member(n *node, name []byte) *node {
 	if n.find != nil {
 		place = n.find(source)
 	}
-	member := t.adopt(n, t.table.newColumn(&t.syntax, infer.Column{Source: source}, n.plan, place, n.path()), n.depth+1, n.width)
+	member := t.adopt(
+		n,
+		t.table.newColumn(&t.syntax, infer.Column{Source: source}, n.plan, place, n.path()),
+		n.depth+1,
+		n.width,
+	)
 	member.place, member.unknown = place, member.unknown && n.isStruct()
 	key := infer.Key(source.Name)
 	n.members, n.byName[source.Name], n.byKey[key] = append(n.members, member), member, append(n.byKey[key], member)

@@ -36,8 +36,16 @@ const noQuote = 256
 func (c *column) newRun(cells *Cells, words []uint64, valid []byte) run {
 	_ = cells.Data[:len(cells.Data)+scan.Padding]
 	r := run{
-		data: rows.Pointer(cells.Data), rows: rows.Pointer(cells.Rows), words: rows.Pointer(words), valid: rows.Pointer(valid),
-		count: len(cells.Rows), gap: cells.Gap, quote: noQuote, strict: c.syntax.Kind == JSON && !c.syntax.Loose,
+		data: rows.Pointer(
+			cells.Data,
+		),
+		rows:       rows.Pointer(cells.Rows),
+		words:      rows.Pointer(words),
+		valid:      rows.Pointer(valid),
+		count:      len(cells.Rows),
+		gap:        cells.Gap,
+		quote:      noQuote,
+		strict:     c.syntax.Kind == JSON && !c.syntax.Loose,
 		plain:      cells.Plain,
 		wholeLimit: math.MaxUint64, inUTC: true, zoned: true, portable: c.portable,
 	}

@@ -165,7 +165,10 @@ func (s *Syntax) isNull(text []byte) bool {
 		return false
 	}
 	trimmed := scalar.Trim(text)
-	return slices.ContainsFunc(s.Nulls, func(null string) bool { return null == string(trimmed) || null == string(text) })
+	return slices.ContainsFunc(
+		s.Nulls,
+		func(null string) bool { return null == string(trimmed) || null == string(text) },
+	)
 }
 
 // fault says what is wrong with a Broken or Doubtful cell.

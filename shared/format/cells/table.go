@@ -171,7 +171,9 @@ func (t *Table) Batch(text Text, arrays []arrow.Array) (rows.Batch, error) {
 	for _, f := range t.faults {
 		line, counted = line+text.linesIn(counted, f.begin), f.begin
 		raw := strings.TrimSuffix(string(text.Data[f.begin:f.end]), "\r")
-		if err := t.onBad(&rows.Bad{File: t.file, Line: line, Column: f.column, Reason: f.reason, Raw: raw}); err != nil {
+		if err := t.onBad(
+			&rows.Bad{File: t.file, Line: line, Column: f.column, Reason: f.reason, Raw: raw},
+		); err != nil {
 			return rows.Batch{}, err
 		}
 	}

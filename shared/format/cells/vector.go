@@ -54,7 +54,13 @@ func (t *tally) shape(comma bool) (shape scalar.Shape) {
 
 // numbers reads by the vector loop where it can, and by the portable one for a stretch where it cannot.
 func (r *run) numbers(row int, integers, comma, float bool, shape *scalar.Shape) int {
-	rules := numberRules{quote: uint64(r.quote), mark: '.', wholeLimit: min(r.wholeLimit, 1e8), excess: r.excess, float: float}
+	rules := numberRules{
+		quote:      uint64(r.quote),
+		mark:       '.',
+		wholeLimit: min(r.wholeLimit, 1e8),
+		excess:     r.excess,
+		float:      float,
+	}
 	if comma {
 		rules.mark = ','
 	}

@@ -49,7 +49,10 @@ func dialectsFor(w *unpack.Window, format string, tabs bool, options input.Optio
 		quote = *options.Quote
 	}
 	if len(quote) > 1 || strings.ContainsAny(quote, "\r\n ") || strings.ContainsAny(delimiters[0], "\r\n"+quote) {
-		return nil, w.Fault(0, "from.quote must be one ASCII character or empty, and from.delimiter must hold neither that nor a line end")
+		return nil, w.Fault(
+			0,
+			"from.quote must be one ASCII character or empty, and from.delimiter must hold neither that nor a line end",
+		)
 	}
 	var dialects []scan.Dialect
 	for _, delimiter := range delimiters {
@@ -89,8 +92,9 @@ func choose(w *unpack.Window, format string, dialects []scan.Dialect, options in
 	var best candidate
 	most := sampleRows + options.HeaderRows
 	for i, dialect := range dialects {
-		if i > 0 && (!bytes.Contains(w.Bytes(), []byte(dialect.Delimiter)) && dialect.Delimiter != dialects[0].Delimiter ||
-			dialect.Backslash && !bytes.Contains(w.Bytes(), []byte{'\\', dialect.Quote})) {
+		if i > 0 &&
+			(!bytes.Contains(w.Bytes(), []byte(dialect.Delimiter)) && dialect.Delimiter != dialects[0].Delimiter ||
+				dialect.Backslash && !bytes.Contains(w.Bytes(), []byte{'\\', dialect.Quote})) {
 			continue
 		}
 		c := candidate{dialect: dialect}

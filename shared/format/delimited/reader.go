@@ -146,7 +146,10 @@ func (r *Reader) index() ([]byte, error) {
 		case len(r.fields.RowEnds) > 0:
 			return data, nil
 		case ended:
-			return nil, w.Fault(0, `a quote in this row is never closed; the file is cut off, or needs from.quote set to ""`)
+			return nil, w.Fault(
+				0,
+				`a quote in this row is never closed; the file is cut off, or needs from.quote set to ""`,
+			)
 		case len(r.fields.Bounds) > maxFields:
 			return nil, w.Fault(0, tooManyColumns)
 		case len(data) == len(w.Bytes()):
@@ -171,7 +174,14 @@ func indexRows(f *scan.Fields, data []byte, dialect scan.Dialect, ended bool) {
 }
 
 func (r *Reader) cells(data []byte, column int) cells.Cells {
-	c := cells.Cells{Data: data, Bounds: r.fields.Bounds, Rows: r.starts, Column: uint32(column), Gap: 1, Plain: r.fields.Plain}
+	c := cells.Cells{
+		Data:   data,
+		Bounds: r.fields.Bounds,
+		Rows:   r.starts,
+		Column: uint32(column),
+		Gap:    1,
+		Plain:  r.fields.Plain,
+	}
 	if column == 0 {
 		return c
 	}

@@ -58,7 +58,9 @@ func records(f *scan.Fields, data []byte, format string, dialect scan.Dialect, m
 			r.bare = r.bare || form == cells.Bare && dialect.Quote != 0 && bytes.IndexByte(raw, dialect.Quote) >= 0
 			if i > first && format != XLSX {
 				space := len(raw) > 0 && raw[0] == ' '
-				r.spaced, tight = r.spaced || space, tight || !space && form != cells.Quoted && (len(raw) > 0 || i < last-1)
+				r.spaced, tight = r.spaced ||
+					space, tight ||
+					!space && form != cells.Quoted && (len(raw) > 0 || i < last-1)
 			}
 			start = int(f.Bounds[i+1]) + len(dialect.Delimiter)
 		}

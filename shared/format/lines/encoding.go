@@ -33,7 +33,10 @@ func newEncoder(name string) (*encoder, error) {
 	}
 	found, err := htmlindex.Get(name)
 	if err != nil {
-		return nil, fmt.Errorf("the encoding %q is unknown: use a name such as utf-8, utf-8-sig, utf-16 or windows-1252", name)
+		return nil, fmt.Errorf(
+			"the encoding %q is unknown: use a name such as utf-8, utf-8-sig, utf-16 or windows-1252",
+			name,
+		)
 	}
 	e := &encoder{name: name, to: found.NewEncoder()}
 	if canonical, _ := htmlindex.Name(found); strings.HasPrefix(canonical, "utf-16") {
@@ -50,7 +53,14 @@ func (e *encoder) encode(text []byte) ([]byte, error) {
 	if err != nil {
 		character, _ := utf8.DecodeRune(text[done:])
 		line, _, _ := bytes.Cut(text[bytes.LastIndexByte(text[:done], '\n')+1:], []byte("\n"))
-		return nil, &rows.Unreadable{Reason: fmt.Sprintf("the encoding %s has no %q, which is in the row %.200q: set encoding to utf-8", e.name, character, line)}
+		return nil, &rows.Unreadable{
+			Reason: fmt.Sprintf(
+				"the encoding %s has no %q, which is in the row %.200q: set encoding to utf-8",
+				e.name,
+				character,
+				line,
+			),
+		}
 	}
 	e.encoded = encoded
 	return encoded, nil

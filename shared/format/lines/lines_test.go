@@ -47,7 +47,12 @@ func TestCSVDialects(t *testing.T) {
 }
 
 func TestALoneColumnQuotesWhateverCouldPassForADelimiter(t *testing.T) {
-	got := csvOf(t, schema.Schema{{Name: "a", Type: schema.String}}, output.Options{}, `[{},{"a":"x;y"},{"a":"x|y"},{"a":"x y"}]`)
+	got := csvOf(
+		t,
+		schema.Schema{{Name: "a", Type: schema.String}},
+		output.Options{},
+		`[{},{"a":"x;y"},{"a":"x|y"},{"a":"x y"}]`,
+	)
 	if want := "a\n\n\"x;y\"\n\"x|y\"\nx y\n"; string(got) != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -87,17 +92,29 @@ func TestRandomTablesParseWithTheStandardLibrary(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		columns := rowstest.Schema(r, 2)
 		record := rowstest.Record(r, columns, 700)
-		text := rowstest.Write(t, func(out io.Writer) (*Writer, error) { return NewJSON(out, columns, output.Options{}) }, record)
+		text := rowstest.Write(
+			t,
+			func(out io.Writer) (*Writer, error) { return NewJSON(out, columns, output.Options{}) },
+			record,
+		)
 		rowstest.Same(t, strings.Split(strings.TrimSuffix(string(text), "\n"), "\n"), rowstest.Lines(columns, record))
 
-		text = rowstest.Write(t, func(out io.Writer) (*Writer, error) { return NewCSV(out, columns, output.Options{NoHeader: true}) }, record)
+		text = rowstest.Write(
+			t,
+			func(out io.Writer) (*Writer, error) { return NewCSV(out, columns, output.Options{NoHeader: true}) },
+			record,
+		)
 		parsed, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
 		if err != nil || len(parsed) != 700 {
 			t.Fatalf("got %d rows, %v", len(parsed), err)
 		}
 		for row, fields := range parsed {
 			for i, got := range fields {
-				if want := strings.ReplaceAll(render.Text(columns[i], record.Column(i), row), "\r\n", "\n"); got != want {
+				if want := strings.ReplaceAll(
+					render.Text(columns[i], record.Column(i), row),
+					"\r\n",
+					"\n",
+				); got != want {
 					t.Fatalf("seed %d: got %q, want %q", seed, got, want)
 				}
 			}

@@ -18,7 +18,8 @@ func decodeDeltas(dst []int64, data []byte, most int) (values []int64, rest []by
 	parts, data := cutUvarint(data)
 	count, data := cutUvarint(data)
 	last, data := cutZigzag(data)
-	if parts == 0 || blockSize == 0 || blockSize > 1<<24 || parts > blockSize || blockSize%(8*parts) != 0 || count > uint64(most) {
+	if parts == 0 || blockSize == 0 || blockSize > 1<<24 || parts > blockSize || blockSize%(8*parts) != 0 ||
+		count > uint64(most) {
 		typed.Corrupt("a page of deltas has an impossible header")
 	}
 	typed.CheckSize(int(count), 0)

@@ -64,8 +64,15 @@ func (w *Writer) add(field schema.Field, repetition format.FieldRepetitionType, 
 	case field.Repeated:
 		element.NumChildren = thrift.New[int32](1)
 		annotate(&element, &format.ListType{}, deprecated.List)
-		w.footer.Schema = append(w.footer.Schema, element,
-			format.SchemaElement{Name: "list", RepetitionType: thrift.New(format.Repeated), NumChildren: thrift.New[int32](1)})
+		w.footer.Schema = append(
+			w.footer.Schema,
+			element,
+			format.SchemaElement{
+				Name:           "list",
+				RepetitionType: thrift.New(format.Repeated),
+				NumChildren:    thrift.New[int32](1),
+			},
+		)
 		item := field.Element()
 		item.Name = "element"
 		s.children = []*shredder{w.add(item, format.Required, at.enter("list", format.Repeated), staging)}
@@ -108,7 +115,11 @@ func describeLeaf(element *format.SchemaElement, field schema.Field, staging boo
 	case schema.Time:
 		annotate(element, &format.TimeType{Unit: micros}, deprecated.TimeMicros)
 	case schema.DateTime, schema.Timestamp:
-		annotate(element, &format.TimestampType{IsAdjustedToUTC: field.Type == schema.Timestamp, Unit: micros}, deprecated.TimestampMicros)
+		annotate(
+			element,
+			&format.TimestampType{IsAdjustedToUTC: field.Type == schema.Timestamp, Unit: micros},
+			deprecated.TimestampMicros,
+		)
 	case schema.Bytes:
 		physical = format.ByteArray
 	default:

@@ -76,7 +76,8 @@ func (d *dictionary) encode(codes []int32, words []int64, texts *rows.Texts, p *
 		d.decide(p.sample.estimate(codes[:min(len(codes), limits.sample())], words, texts), words, limits)
 	}
 	used := d.len()
-	if d.kind == ranged && d.subtract(codes, words, p.limits) || d.kind == hashed && d.known.add(codes, words, texts, p.limits) {
+	if d.kind == ranged && d.subtract(codes, words, p.limits) ||
+		d.kind == hashed && d.known.add(codes, words, texts, p.limits) {
 		return true
 	}
 	d.kind = closed

@@ -42,7 +42,10 @@ func (l *leafWriter) gather(values arrow.Array, in slots) error {
 		}
 	case schema.Numeric:
 		if !l.narrower.narrow(words, liveValues(&l.pages.decimals, rows.Values[decimal128.Num](values), in)) {
-			return fmt.Errorf("write Parquet: a value of %s has more digits than its column was given", strings.Join(l.path, "."))
+			return fmt.Errorf(
+				"write Parquet: a value of %s has more digits than its column was given",
+				strings.Join(l.path, "."),
+			)
 		}
 	default:
 		// With places this gathers straight into words, and the copy is of nothing new.

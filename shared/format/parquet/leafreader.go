@@ -48,7 +48,16 @@ func newLeafReader(e *element, at levels, hints hints, number int) *leafReader {
 }
 
 func (l *leafReader) startChunk(meta *chunkMeta, window *typed.Window, decompressor *codec.Decompressor) {
-	codecs := [...]codec.Codec{codec.None, codec.Snappy, codec.Gzip, codec.HadoopLZO, codec.Brotli, codec.HadoopLZ4, codec.Zstd, codec.LZ4}
+	codecs := [...]codec.Codec{
+		codec.None,
+		codec.Snappy,
+		codec.Gzip,
+		codec.HadoopLZO,
+		codec.Brotli,
+		codec.HadoopLZ4,
+		codec.Zstd,
+		codec.LZ4,
+	}
 	if uint(meta.Codec) >= uint(len(codecs)) {
 		typed.Refuse("the Parquet codec number %d is not supported", meta.Codec)
 	}

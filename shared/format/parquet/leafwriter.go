@@ -115,7 +115,11 @@ func (l *leafWriter) endPage(last bool) {
 	}
 
 	count := l.values
-	header := format.DataPageHeader{NumValues: int32(l.slots), DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE}
+	header := format.DataPageHeader{
+		NumValues:               int32(l.slots),
+		DefinitionLevelEncoding: format.RLE,
+		RepetitionLevelEncoding: format.RLE,
+	}
 	header.Statistics.NullCount = int64(l.slots - count)
 	p.codes = rows.Resize(p.codes, count)
 	var values []byte

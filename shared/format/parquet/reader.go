@@ -106,7 +106,10 @@ func (r *reader) startGroup() {
 	for i, leaf := range r.leaves {
 		chunk := &group.Columns[leaf.number]
 		if chunk.FilePath != "" {
-			typed.Refuse("the Parquet file only lists rows that lie in other files, such as %s: load those", chunk.FilePath)
+			typed.Refuse(
+				"the Parquet file only lists rows that lie in other files, such as %s: load those",
+				chunk.FilePath,
+			)
 		}
 		r.rowSize += int(min(max(chunk.MetaData.TotalUncompressedSize/r.left, 0), math.MaxInt32))
 		windows[i] = r.file.Window(r.extent(group, leaf.number))

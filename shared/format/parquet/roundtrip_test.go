@@ -38,7 +38,11 @@ func TestRandomTablesReadBackUnchanged(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		columns := rowstest.Schema(r, 3)
 		records, want := rowstest.Batches(r, columns, int(seed%8))
-		data := write(t, columns, output.Options{Compression: []string{"", "gzip", "", "zstd", "none"}[seed%5]}, records...)
+		data := write(
+			t,
+			columns,
+			output.Options{Compression: []string{"", "gzip", "", "zstd", "none"}[seed%5]},
+			records...)
 		got, err := typedtest.Read(Format(), typedtest.File(data), 1, infer.Target{})
 		if types := (typedtest.Table{Columns: columns}).Types(); err != nil || got.Types() != types {
 			t.Fatalf("seed %d: got %s, %v; want %s", seed, got.Types(), err, types)
@@ -54,7 +58,13 @@ func TestAnotherLibraryReadsWhatIsWritten(t *testing.T) {
 		records, want := rowstest.Batches(r, columns, 5)
 		// At the engine's own scale, the other library's arrays can be rendered as they are.
 		data := write(t, withoutWithin(columns), output.Options{Staging: true}, records...)
-		table, err := pqarrow.ReadTable(t.Context(), bytes.NewReader(data), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
+		table, err := pqarrow.ReadTable(
+			t.Context(),
+			bytes.NewReader(data),
+			nil,
+			pqarrow.ArrowReadProperties{},
+			memory.DefaultAllocator,
+		)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -75,7 +85,11 @@ func withoutWithin(columns schema.Schema) (plain schema.Schema) {
 }
 
 func TestStagedJSONAndGeographyAreStrings(t *testing.T) {
-	data := write(t, schema.Schema{{Name: "j", Type: schema.JSON}, {Name: "g", Type: schema.Geography}}, output.Options{Staging: true})
+	data := write(
+		t,
+		schema.Schema{{Name: "j", Type: schema.JSON}, {Name: "g", Type: schema.Geography}},
+		output.Options{Staging: true},
+	)
 	if got := typedtest.MustRead(t, Format(), data).Types(); got != "STRUCT<j STRING, g STRING>" {
 		t.Errorf("got %s", got)
 	}
@@ -96,9 +110,19 @@ func TestValuesThatTheFileCannotHoldFailTheWrite(t *testing.T) {
 // writeIntegers gives the file of one column at the writer's own sizes, having checked that it reads back.
 func writeIntegers(t *testing.T, values []int64, valid []byte) (data []byte, column arrow.Array) {
 	t.Helper()
-	columns, column := schema.Schema{{Name: "a", Type: schema.Int64}}, rows.NewFixed(arrow.PrimitiveTypes.Int64, values, valid)
+	columns, column := schema.Schema{
+		{Name: "a", Type: schema.Int64},
+	}, rows.NewFixed(
+		arrow.PrimitiveTypes.Int64,
+		values,
+		valid,
+	)
 	record := array.NewRecordBatch(columns.Arrow(), []arrow.Array{column}, int64(len(values)))
-	data = rowstest.Write(t, func(out io.Writer) (*Writer, error) { return NewWriter(out, columns, output.Options{}) }, record)
+	data = rowstest.Write(
+		t,
+		func(out io.Writer) (*Writer, error) { return NewWriter(out, columns, output.Options{}) },
+		record,
+	)
 	rowstest.Same(t, typedtest.MustRead(t, Format(), data).Lines, rowstest.Lines(columns, record))
 	return data, column
 }
@@ -151,7 +175,13 @@ func TestNullsTakeLittleRoomAndKeepTheirPlaces(t *testing.T) {
 		if len(data) > c.bytes {
 			t.Errorf("%s: %d bytes, which is over %d", name, len(data), c.bytes)
 		}
-		table, err := pqarrow.ReadTable(t.Context(), bytes.NewReader(data), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
+		table, err := pqarrow.ReadTable(
+			t.Context(),
+			bytes.NewReader(data),
+			nil,
+			pqarrow.ArrowReadProperties{},
+			memory.DefaultAllocator,
+		)
 		if err != nil || !array.Equal(table.Column(0).Data().Chunk(0), column) {
 			t.Errorf("%s: another library reads other rows, or fails: %v", name, err)
 		}
@@ -164,7 +194,11 @@ func TestAsManyColumnsAsBigQueryTakes(t *testing.T) {
 		columns[i] = schema.Field{Name: fmt.Sprint("c", i), Type: schema.Int64}
 	}
 	record := rowstest.Record(rand.New(rand.NewPCG(1, 0)), columns, 3)
-	rowstest.Same(t, typedtest.MustRead(t, Format(), write(t, columns, output.Options{}, record)).Lines, rowstest.Lines(columns, record))
+	rowstest.Same(
+		t,
+		typedtest.MustRead(t, Format(), write(t, columns, output.Options{}, record)).Lines,
+		rowstest.Lines(columns, record),
+	)
 }
 
 func TestRowGroupsShareARequestAndAFailedOneMayBeTriedAgain(t *testing.T) {
@@ -203,7 +237,12 @@ func FuzzRead(f *testing.F) {
 	f.Add(sample(f, "none", 9))
 	f.Add(sample(f, "snappy", 9))
 	for _, properties := range foreignProperties() {
-		f.Add(foreign(f, rowstest.Table(f, foreignColumns(), `[{"i":1,"s":"ab","l":[2.5],"b":true},{"s":"abc"}]`), properties...))
+		f.Add(
+			foreign(
+				f,
+				rowstest.Table(f, foreignColumns(), `[{"i":1,"s":"ab","l":[2.5],"b":true},{"s":"abc"}]`),
+				properties...),
+		)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) { typedtest.Bear(t, Format(), data) })
 }

@@ -65,7 +65,10 @@ func (s *shredder) shred(values arrow.Array, in slots) error {
 	if valid := rows.Valid(values); !valid.Full() && in.count > 0 {
 		out := s.dropNulls(valid, in)
 		if s.required && out.count < in.count {
-			return &rows.Unreadable{Column: strings.Join(s.path[:len(s.path)-2], "."), Reason: "an ARRAY holds a NULL element, which BigQuery does not allow"}
+			return &rows.Unreadable{
+				Column: strings.Join(s.path[:len(s.path)-2], "."),
+				Reason: "an ARRAY holds a NULL element, which BigQuery does not allow",
+			}
 		}
 		in = out
 	}

@@ -102,7 +102,8 @@ func (t *tree) value(e *element, at levels) *node {
 			return listOf(e.Name, at, entry)
 		}
 		// Older writers repeat the element itself, with no group around it.
-		if len(inner.children) != 1 || inner.children[0].repeated() || inner.Name == "array" || inner.Name == e.Name+"_tuple" {
+		if len(inner.children) != 1 || inner.children[0].repeated() || inner.Name == "array" ||
+			inner.Name == e.Name+"_tuple" {
 			return listOf(e.Name, at, t.value(inner, at.inList()))
 		}
 		return listOf(e.Name, at, t.field(inner.children[0], at.inList()))
@@ -126,7 +127,12 @@ func (t *tree) group(e *element, at levels) *node {
 }
 
 func listOf(name string, at levels, element *node) *node {
-	return &node{levels: at, shape: &typed.Shape{Name: name, Element: element.shape}, children: []*node{element}, leaves: element.leaves}
+	return &node{
+		levels:   at,
+		shape:    &typed.Shape{Name: name, Element: element.shape},
+		children: []*node{element},
+		leaves:   element.leaves,
+	}
 }
 
 // assemble gives the part's values in the rows that its leaves have just read.

@@ -88,7 +88,10 @@ func (s *valueSet) addTexts(codes []int32, texts *rows.Texts, limits dictionaryL
 	data, start := texts.Data[:cap(texts.Data)], 0
 	for i, end := range texts.Offsets[1:][:len(codes)] {
 		size, head := uint(int(end)-start), (*[16]byte)(data[start:])
-		k := key{binary.LittleEndian.Uint64(head[:]) & masks[size&15].low, binary.LittleEndian.Uint64(head[8:])&masks[size&15].high | uint64(size)<<56}
+		k := key{
+			binary.LittleEndian.Uint64(head[:]) & masks[size&15].low,
+			binary.LittleEndian.Uint64(head[8:])&masks[size&15].high | uint64(size)<<56,
+		}
 		if size >= 16 {
 			k = key{xxh3.Hash(data[start:end]), 16 << 56}
 		}

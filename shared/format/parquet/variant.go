@@ -25,7 +25,12 @@ func asVariant(group *node) *node {
 		return group
 	}
 	v := &variant{leaf: typed.Plain(schema.JSON), stored: stored}
-	return &node{shape: &typed.Shape{Name: stored.Name, Leaf: v.leaf}, children: []*node{group}, leaves: group.leaves, variant: v}
+	return &node{
+		shape:    &typed.Shape{Name: stored.Name, Leaf: v.leaf},
+		children: []*node{group},
+		leaves:   group.leaves,
+		variant:  v,
+	}
 }
 
 func (v *variant) toJSON(stored rows.Checked) rows.Checked {

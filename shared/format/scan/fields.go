@@ -140,7 +140,8 @@ func (f *Fields) Lines(scanned []byte, size int) int64 {
 func startsField(before []byte, delimiter string) bool {
 	for end := len(before); end > 0; end-- {
 		last := before[end-1]
-		if last == '\n' || last == '\r' || end >= len(delimiter) && string(before[end-len(delimiter):end]) == delimiter {
+		if last == '\n' || last == '\r' ||
+			end >= len(delimiter) && string(before[end-len(delimiter):end]) == delimiter {
 			return true
 		}
 		if last != ' ' {

@@ -54,7 +54,8 @@ func checkScanners(t *testing.T, text string, choice uint8) {
 	}
 	half := len(text) / 2
 	if vector.Plain != portable.Plain || CountLines([]byte(text), vector.LoneReturns) != CountLines([]byte(text), true) ||
-		vector.Lines([]byte(text), half) != CountLines([]byte(text[:half]), vector.LoneReturns) || vector.carry.feeds != portable.carry.feeds {
+		vector.Lines([]byte(text), half) != CountLines([]byte(text[:half]), vector.LoneReturns) ||
+		vector.carry.feeds != portable.carry.feeds {
 		t.Fatalf("%q: the flags are wrong", text)
 	}
 	for _, stops := range []Stops{{}, {portable: true}} {

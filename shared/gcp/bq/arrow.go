@@ -14,7 +14,8 @@ import (
 // and RANGE, which become text.
 func canonical(data arrow.ArrayData, f schema.Field) arrow.ArrayData {
 	want := f.ArrowType()
-	if have, ok := data.DataType().(arrow.DecimalType); ok && (have.ID() != want.ID() || have.GetScale() != want.(arrow.DecimalType).GetScale()) {
+	if have, ok := data.DataType().(arrow.DecimalType); ok &&
+		(have.ID() != want.ID() || have.GetScale() != want.(arrow.DecimalType).GetScale()) {
 		return rescale(array.MakeFromData(data), want.(arrow.DecimalType))
 	}
 	if id := data.DataType().ID(); want.ID() == arrow.STRING && id != arrow.STRING {

@@ -60,9 +60,18 @@ func Dial(ctx context.Context, endpoints gcp.Endpoints, connection config.Connec
 	}
 	return &Client{
 		Project: connection.Project, dataset: connection.Dataset, location: connection.Location,
-		home:     cmp.Or(connection.Location, home, defaultLocation),
-		Identity: fmt.Sprint(connection.Project, "/", connection.Dataset, "/", connection.Credentials.File, connection.Credentials.Impersonate),
-		rest:     client, generated: service, grpc: grpc,
+		home: cmp.Or(connection.Location, home, defaultLocation),
+		Identity: fmt.Sprint(
+			connection.Project,
+			"/",
+			connection.Dataset,
+			"/",
+			connection.Credentials.File,
+			connection.Credentials.Impersonate,
+		),
+		rest:      client,
+		generated: service,
+		grpc:      grpc,
 	}, nil
 }
 
@@ -89,7 +98,12 @@ func (c *Client) Name(text string) (table.Name, error) {
 }
 
 // connect dials one of the gRPC clients on first use.
-func connect[T any](ctx context.Context, c *Client, client **T, dial func(context.Context, ...option.ClientOption) (*T, error)) (*T, error) {
+func connect[T any](
+	ctx context.Context,
+	c *Client,
+	client **T,
+	dial func(context.Context, ...option.ClientOption) (*T, error),
+) (*T, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if *client == nil {

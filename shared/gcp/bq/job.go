@@ -161,7 +161,10 @@ func (c *Client) insert(ctx context.Context, job Job) (*bigquery.Job, error) {
 		load := c.table(job.Load.Into.Name).LoaderFrom(files)
 		load.JobIDConfig, load.Labels = id, job.Labels
 		load.WriteDisposition = bigquery.TableWriteDisposition(job.Load.Disposition)
-		load.DecimalTargetTypes = []bigquery.DecimalTargetType{bigquery.NumericTargetType, bigquery.BigNumericTargetType}
+		load.DecimalTargetTypes = []bigquery.DecimalTargetType{
+			bigquery.NumericTargetType,
+			bigquery.BigNumericTargetType,
+		}
 		load.TimePartitioning, load.RangePartitioning, load.Clustering = layoutOf(job.Load.Into)
 		load.DestinationEncryptionConfig = encryptionOf(job.Load.Into)
 		return load.Run(ctx)

@@ -26,7 +26,13 @@ const MaxStreams = 1000
 
 // Snapshot opens a session on the rows that pass the filter, with the named columns or else all.
 // One stream keeps the order of a query's result.
-func (c *Client) Snapshot(ctx context.Context, of table.Info, columns []string, filter string, streams int) (table.Session, error) {
+func (c *Client) Snapshot(
+	ctx context.Context,
+	of table.Info,
+	columns []string,
+	filter string,
+	streams int,
+) (table.Session, error) {
 	session := table.Session{Schema: of.Schema}
 	options := &storagepb.ReadSession_TableReadOptions{RowRestriction: filter}
 	if len(columns) > 0 {
@@ -52,8 +58,13 @@ func (c *Client) Snapshot(ctx context.Context, of table.Info, columns []string, 
 		return table.Session{}, err
 	}
 	opened, err := client.CreateReadSession(ctx, &storagepb.CreateReadSessionRequest{
-		Parent: "projects/" + c.rest.Project(), MaxStreamCount: int32(min(max(streams, 1), MaxStreams)),
-		ReadSession: &storagepb.ReadSession{Table: resourceName(of.Name), DataFormat: storagepb.DataFormat_ARROW, ReadOptions: options},
+		Parent:         "projects/" + c.rest.Project(),
+		MaxStreamCount: int32(min(max(streams, 1), MaxStreams)),
+		ReadSession: &storagepb.ReadSession{
+			Table:       resourceName(of.Name),
+			DataFormat:  storagepb.DataFormat_ARROW,
+			ReadOptions: options,
+		},
 	})
 	if err != nil {
 		return table.Session{}, gcp.Wrap(err, "reading %s", of.Name)
@@ -163,7 +174,10 @@ func (m *messages) Read(p []byte) (int, error) {
 
 func (m *messages) receive() (err error) {
 	if m.call == nil {
-		if m.call, err = m.client.ReadRows(m.ctx, &storagepb.ReadRowsRequest{ReadStream: m.streams[0], Offset: m.offset}); err != nil {
+		if m.call, err = m.client.ReadRows(
+			m.ctx,
+			&storagepb.ReadRowsRequest{ReadStream: m.streams[0], Offset: m.offset},
+		); err != nil {
 			return err
 		}
 	}

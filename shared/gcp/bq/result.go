@@ -118,7 +118,11 @@ func (c *Client) resultOf(ctx context.Context, job Job, found *bigquery.Job) (*R
 func (c *Client) destinationOf(ctx context.Context, job *bigquery.Job) (*table.Name, error) {
 	if settings, err := job.Config(); err == nil {
 		if query, ok := settings.(*bigquery.QueryConfig); ok && query.Dst != nil {
-			return &table.Name{Project: query.Dst.ProjectID, Dataset: query.Dst.DatasetID, Table: query.Dst.TableID}, nil
+			return &table.Name{
+				Project: query.Dst.ProjectID,
+				Dataset: query.Dst.DatasetID,
+				Table:   query.Dst.TableID,
+			}, nil
 		}
 		return nil, nil
 	}

@@ -29,7 +29,9 @@ func toREST(columns schema.Schema) bigquery.Schema {
 		}
 		if element, isRange := strings.CutPrefix(string(f.Type), "RANGE<"); isRange {
 			field.Type = bigquery.RangeFieldType
-			field.RangeElementType = &bigquery.RangeElementType{Type: bigquery.FieldType(strings.TrimSuffix(element, ">"))}
+			field.RangeElementType = &bigquery.RangeElementType{
+				Type: bigquery.FieldType(strings.TrimSuffix(element, ">")),
+			}
 		}
 		fields = append(fields, field)
 	}
@@ -81,13 +83,23 @@ func withAdded(have bigquery.Schema, want schema.Schema) (bigquery.Schema, bool)
 
 func partitioningOf(meta *bigquery.TableMetadata, columns schema.Schema) *table.Partitioning {
 	if r := meta.RangePartitioning; r != nil && r.Range != nil {
-		return &table.Partitioning{Column: r.Field, Type: schema.Int64, Start: r.Range.Start, End: r.Range.End, Interval: r.Range.Interval}
+		return &table.Partitioning{
+			Column:   r.Field,
+			Type:     schema.Int64,
+			Start:    r.Range.Start,
+			End:      r.Range.End,
+			Interval: r.Range.Interval,
+		}
 	}
 	t := meta.TimePartitioning
 	if t == nil {
 		return nil
 	}
-	p := &table.Partitioning{Column: table.IngestionTime, Type: schema.Timestamp, By: cmp.Or(strings.ToLower(string(t.Type)), table.Day)}
+	p := &table.Partitioning{
+		Column: table.IngestionTime,
+		Type:   schema.Timestamp,
+		By:     cmp.Or(strings.ToLower(string(t.Type)), table.Day),
+	}
 	if f, ok := columns.Find(t.Field); ok {
 		p.Column, p.Type = f.Name, f.Type
 	}
@@ -95,9 +107,14 @@ func partitioningOf(meta *bigquery.TableMetadata, columns schema.Schema) *table.
 }
 
 // layoutOf gives how a table's rows are partitioned and clustered.
-func layoutOf(info table.Info) (byTime *bigquery.TimePartitioning, byRange *bigquery.RangePartitioning, cluster *bigquery.Clustering) {
+func layoutOf(
+	info table.Info,
+) (byTime *bigquery.TimePartitioning, byRange *bigquery.RangePartitioning, cluster *bigquery.Clustering) {
 	if p := info.Partitioning; p != nil && p.By == "" {
-		byRange = &bigquery.RangePartitioning{Field: p.Column, Range: &bigquery.RangePartitioningRange{Start: p.Start, End: p.End, Interval: p.Interval}}
+		byRange = &bigquery.RangePartitioning{
+			Field: p.Column,
+			Range: &bigquery.RangePartitioningRange{Start: p.Start, End: p.End, Interval: p.Interval},
+		}
 	} else if p != nil {
 		byTime = &bigquery.TimePartitioning{Type: bigquery.TimePartitioningType(strings.ToUpper(p.By))}
 		if p.Column != table.IngestionTime {
@@ -144,7 +161,10 @@ func sqlType(f schema.Field) *bigquery.StandardSQLDataType {
 	if f.Type == schema.Struct {
 		kind.StructType = &bigquery.StandardSQLStructType{}
 		for _, member := range f.Fields {
-			kind.StructType.Fields = append(kind.StructType.Fields, &bigquery.StandardSQLField{Name: member.Name, Type: sqlType(member)})
+			kind.StructType.Fields = append(
+				kind.StructType.Fields,
+				&bigquery.StandardSQLField{Name: member.Name, Type: sqlType(member)},
+			)
 		}
 	}
 	return kind

@@ -79,7 +79,9 @@ func (c *Client) Settings(ctx context.Context, name table.Name) (table.Settings,
 
 func guarded(fields bigquery.Schema) bool {
 	return slices.ContainsFunc(fields, func(f *bigquery.FieldSchema) bool {
-		return f.Required || f.MaxLength > 0 || f.Precision > 0 || f.Collation != "" || (f.PolicyTags != nil && len(f.PolicyTags.Names) > 0) || guarded(f.Schema)
+		return f.Required || f.MaxLength > 0 || f.Precision > 0 || f.Collation != "" ||
+			(f.PolicyTags != nil && len(f.PolicyTags.Names) > 0) ||
+			guarded(f.Schema)
 	})
 }
 

@@ -206,7 +206,9 @@ func (s *PendingStream) send(next appended) error {
 	data := &storagepb.AppendRowsRequest_ArrowData{Rows: &storagepb.ArrowRecordBatch{SerializedRecordBatch: next.rows}}
 	if s.call == nil {
 		// The service routes a call to the table's region by this header.
-		ctx, hangUp := context.WithCancel(metadata.AppendToOutgoingContext(s.ctx, "x-goog-request-params", "write_stream="+url.QueryEscape(s.Name)))
+		ctx, hangUp := context.WithCancel(
+			metadata.AppendToOutgoingContext(s.ctx, "x-goog-request-params", "write_stream="+url.QueryEscape(s.Name)),
+		)
 		call, err := s.client.AppendRows(ctx)
 		if err != nil {
 			hangUp()
@@ -216,7 +218,9 @@ func (s *PendingStream) send(next appended) error {
 		data.WriterSchema = &storagepb.ArrowSchema{SerializedSchema: s.schema}
 	}
 	return s.call.Send(&storagepb.AppendRowsRequest{
-		WriteStream: s.Name, Offset: wrapperspb.Int64(next.offset), Rows: &storagepb.AppendRowsRequest_ArrowRows{ArrowRows: data},
+		WriteStream: s.Name,
+		Offset:      wrapperspb.Int64(next.offset),
+		Rows:        &storagepb.AppendRowsRequest_ArrowRows{ArrowRows: data},
 	})
 }
 
@@ -226,7 +230,10 @@ func (c *Client) CommitStreams(ctx context.Context, into table.Name, streams []s
 	if err != nil {
 		return err
 	}
-	answer, err := client.BatchCommitWriteStreams(ctx, &storagepb.BatchCommitWriteStreamsRequest{Parent: resourceName(into), WriteStreams: streams})
+	answer, err := client.BatchCommitWriteStreams(
+		ctx,
+		&storagepb.BatchCommitWriteStreamsRequest{Parent: resourceName(into), WriteStreams: streams},
+	)
 	if status.Code(err) == codes.NotFound {
 		return c.unlessLagging(ctx, into, now, gcp.Wrap(err, "committing streams into %s", into))
 	}

@@ -57,14 +57,23 @@ type Task struct {
 // Add enqueues a task, and reports false if its ID is taken.
 func (q *Queue) Add(ctx context.Context, task Task) (bool, error) {
 	call := &cloudtaskspb.HttpRequest{
-		Url: task.URL, HttpMethod: cloudtaskspb.HttpMethod_POST, Body: task.Body, Headers: map[string]string{"Content-Type": "application/json"},
+		Url:        task.URL,
+		HttpMethod: cloudtaskspb.HttpMethod_POST,
+		Body:       task.Body,
+		Headers:    map[string]string{"Content-Type": "application/json"},
 	}
 	otel.GetTextMapPropagator().Inject(ctx, propagation.MapCarrier(call.Headers))
 	if q.account != "" {
-		call.AuthorizationHeader = &cloudtaskspb.HttpRequest_OidcToken{OidcToken: &cloudtaskspb.OidcToken{ServiceAccountEmail: q.account}}
+		call.AuthorizationHeader = &cloudtaskspb.HttpRequest_OidcToken{
+			OidcToken: &cloudtaskspb.OidcToken{ServiceAccountEmail: q.account},
+		}
 	}
 	message := &cloudtaskspb.Task{
-		Name: q.taskName(task.ID), DispatchDeadline: durationpb.New(Deadline), MessageType: &cloudtaskspb.Task_HttpRequest{HttpRequest: call},
+		Name: q.taskName(
+			task.ID,
+		),
+		DispatchDeadline: durationpb.New(Deadline),
+		MessageType:      &cloudtaskspb.Task_HttpRequest{HttpRequest: call},
 	}
 	if !task.At.IsZero() {
 		message.ScheduleTime = timestamppb.New(task.At)

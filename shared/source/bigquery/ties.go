@@ -196,7 +196,12 @@ func (t *tying) keep(ctx context.Context, ties *Ties, query string) error {
 		return nil
 	}
 	job := t.Job(t.relations[0], query)
-	ties.Table, err = step.Do(ctx, t.Steps, "table of ties", func() (*table.Name, error) { return t.newTable(ctx, job) })
+	ties.Table, err = step.Do(
+		ctx,
+		t.Steps,
+		"table of ties",
+		func() (*table.Name, error) { return t.newTable(ctx, job) },
+	)
 	if ties.Table == nil || err != nil {
 		ties.Columns = nil
 		return err

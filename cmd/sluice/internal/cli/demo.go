@@ -38,7 +38,13 @@ func (a *app) demoCommand() *cobra.Command {
 				return err
 			}
 			defer os.RemoveAll(dir)
-			tour := &app{configPath: filepath.Join(dir, "sluice.yaml"), stateDir: dir, target: targetLocal, out: a.out, log: a.out}
+			tour := &app{
+				configPath: filepath.Join(dir, "sluice.yaml"),
+				stateDir:   dir,
+				target:     targetLocal,
+				out:        a.out,
+				log:        a.out,
+			}
 			return tour.demo(command.Context())
 		},
 	}
@@ -61,14 +67,18 @@ func (a *app) demo(ctx context.Context) error {
 	a.logQuietly()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	return session.Dev(ctx, session.DevOptions{Dir: a.stateDir, ConfigPath: a.configPath}, func(session.Addresses) error {
-		defer stop()
-		return a.withRuns(ctx, cfg, func(ctx context.Context, o operator) error {
-			t := &tour{operator: o, ctx: ctx}
-			t.walk()
-			return t.err
-		})
-	})
+	return session.Dev(
+		ctx,
+		session.DevOptions{Dir: a.stateDir, ConfigPath: a.configPath},
+		func(session.Addresses) error {
+			defer stop()
+			return a.withRuns(ctx, cfg, func(ctx context.Context, o operator) error {
+				t := &tour{operator: o, ctx: ctx}
+				t.walk()
+				return t.err
+			})
+		},
+	)
 }
 
 // tour does nothing more once a step has failed.
@@ -82,7 +92,9 @@ func (t *tour) walk() {
 	t.say("Sluice runs here on stand-ins for BigQuery, Cloud Storage and Cloud Tasks, with this sluice.yaml:")
 	t.quote(demoFile("sluice.yaml"))
 
-	t.say("1. write. A file from a German spreadsheet lands in gs://drop/orders/, with a title row, semicolons and decimal commas:")
+	t.say(
+		"1. write. A file from a German spreadsheet lands in gs://drop/orders/, with a title row, semicolons and decimal commas:",
+	)
 	t.quote(demoFile("monday.csv"))
 	t.drop("monday.csv")
 	t.query("SELECT * FROM shop.orders ORDER BY Order_ID")
@@ -109,7 +121,9 @@ func (t *tour) walk() {
 	t.run("visits")
 	t.query("SELECT day, page, views FROM web.visits ORDER BY day, page")
 
-	t.say("Next, try a file of your own:\n\n  sluice load FILE data.first\n  sluice sql 'SELECT * FROM data.first LIMIT 10'\n  sluice init FILE")
+	t.say(
+		"Next, try a file of your own:\n\n  sluice load FILE data.first\n  sluice sql 'SELECT * FROM data.first LIMIT 10'\n  sluice init FILE",
+	)
 }
 
 func (t *tour) step(do func() error) {

@@ -138,17 +138,27 @@ func feedName(file string) string {
 
 // nameOf puts a filler in place of each run of characters that a pipeline's name cannot have.
 func nameOf(text, filler string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r != '_' && r != '-' && !unicode.In(r, unicode.L, unicode.M, unicode.N) }), filler)
+	return strings.Join(
+		strings.FieldsFunc(
+			text,
+			func(r rune) bool { return r != '_' && r != '-' && !unicode.In(r, unicode.L, unicode.M, unicode.N) },
+		),
+		filler,
+	)
 }
 
 // isPlain reports whether a text is a name, but for the given characters.
 func isPlain(text, also string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return nameOf(string(r), "") == "" && !strings.ContainsRune(also, r) })
+	return !strings.ContainsFunc(
+		text,
+		func(r rune) bool { return nameOf(string(r), "") == "" && !strings.ContainsRune(also, r) },
+	)
 }
 
 func yamlText(text string) string {
 	words := []string{"null", "true", "false", "yes", "no", "on", "off", "y", "n"}
-	if strings.IndexFunc(text, unicode.IsLetter) == 0 && isPlain(text, ".") && !slices.Contains(words, strings.ToLower(text)) {
+	if strings.IndexFunc(text, unicode.IsLetter) == 0 && isPlain(text, ".") &&
+		!slices.Contains(words, strings.ToLower(text)) {
 		return text
 	}
 	return strconv.Quote(text)

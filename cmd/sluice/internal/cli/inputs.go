@@ -81,7 +81,12 @@ func (o operator) claimFolder(ctx context.Context, dir string, adHoc bool, reque
 }
 
 // gather puts the paths into a request, and gives the objects that it uploaded.
-func (o operator) gather(ctx context.Context, pipeline config.Pipeline, paths []string, request *order.Request) (uploads []blob.Object, err error) {
+func (o operator) gather(
+	ctx context.Context,
+	pipeline config.Pipeline,
+	paths []string,
+	request *order.Request,
+) (uploads []blob.Object, err error) {
 	switch {
 	case len(paths) == 0:
 		return nil, nil

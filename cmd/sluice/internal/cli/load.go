@@ -12,7 +12,12 @@ import (
 func (a *app) loadCommand() *cobra.Command {
 	var flags runFlags
 	shorthands := []struct{ flag, key, help, choices string }{
-		{"mode", "to.mode", "the `MODE`: insert (default), stream, merge, update, delete, delete_insert or history", "insert stream merge update delete delete_insert history"},
+		{
+			"mode",
+			"to.mode",
+			"the `MODE`: insert (default), stream, merge, update, delete, delete_insert or history",
+			"insert stream merge update delete delete_insert history",
+		},
 		{"keys", "to.keys", "the `COLUMNS` that identify a row, as a,b", ""},
 		{"action", "to.action", "the `ACTION`: append (default), truncate or replace", "append truncate replace"},
 		{
@@ -21,7 +26,12 @@ func (a *app) loadCommand() *cobra.Command {
 			"the `RULE` if the columns differ from the table's: fail (default), skip, alter, recreate or rescue",
 			"fail skip alter recreate rescue",
 		},
-		{"errors", "errors.policy", "the `POLICY` for bad rows: stop (default), reject or discard", "stop reject discard"},
+		{
+			"errors",
+			"errors.policy",
+			"the `POLICY` for bad rows: stop (default), reject or discard",
+			"stop reject discard",
+		},
 	}
 	command := &cobra.Command{
 		Use:   "load FILE... TABLE",

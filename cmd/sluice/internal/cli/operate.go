@@ -22,7 +22,11 @@ func (a *app) operate(work func(ctx context.Context, o operator, args []string) 
 		if err != nil {
 			return err
 		}
-		return a.withRuns(command.Context(), cfg, func(ctx context.Context, o operator) error { return work(ctx, o, args) })
+		return a.withRuns(
+			command.Context(),
+			cfg,
+			func(ctx context.Context, o operator) error { return work(ctx, o, args) },
+		)
 	}
 }
 
@@ -124,17 +128,22 @@ func (a *app) cancelCommand() *cobra.Command {
 
 func (a *app) backfillCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "backfill PIPELINE",
-		Short:   "Run a pipeline on the files that its trigger has missed",
-		Long:    "Takes in each file that matches trigger.files and has had no run, in name order, and waits for them all.",
-		Example: "  sluice backfill orders",
-		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completePipeline,
+		Use:               "backfill PIPELINE",
+		Short:             "Run a pipeline on the files that its trigger has missed",
+		Long:              "Takes in each file that matches trigger.files and has had no run, in name order, and waits for them all.",
+		Example:           "  sluice backfill orders",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completePipeline,
 		RunE: func(command *cobra.Command, args []string) error {
 			cfg, err := a.configFor(args[0], nil)
 			if err != nil {
 				return err
 			}
-			return a.withRuns(command.Context(), cfg, func(ctx context.Context, o operator) error { return o.backfill(ctx, args[0]) })
+			return a.withRuns(
+				command.Context(),
+				cfg,
+				func(ctx context.Context, o operator) error { return o.backfill(ctx, args[0]) },
+			)
 		},
 	}
 }
@@ -143,7 +152,10 @@ func (a *app) backfillCommand() *cobra.Command {
 func (o operator) backfill(ctx context.Context, pipeline string) (err error) {
 	defer func() {
 		if err != nil && interrupted(ctx) {
-			o.note("The runs that have started go on. To wait for them and start the rest: sluice backfill %s", pipeline)
+			o.note(
+				"The runs that have started go on. To wait for them and start the rest: sluice backfill %s",
+				pipeline,
+			)
 		}
 	}()
 	o.session.Drive()
@@ -186,7 +198,10 @@ func (a *app) doctorCommand() *cobra.Command {
 		Example: "  sluice doctor --target cloud",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			cfg, err := config.Load(a.configPath, config.Options{WithoutPipelines: a.isRemote() || !isFile(a.configPath)})
+			cfg, err := config.Load(
+				a.configPath,
+				config.Options{WithoutPipelines: a.isRemote() || !isFile(a.configPath)},
+			)
 			if err != nil {
 				return err
 			}

@@ -130,7 +130,10 @@ func (o operator) awaitFollowers(ctx context.Context, before run.Report) (failed
 			return err
 		}
 		if show.Report(o.log, report); report.Error != nil {
-			failed = errors.Join(failed, fmt.Errorf("%s, which follows %s: %s", name, before.Pipeline, report.Error.Message))
+			failed = errors.Join(
+				failed,
+				fmt.Errorf("%s, which follows %s: %s", name, before.Pipeline, report.Error.Message),
+			)
 		}
 		failed = errors.Join(failed, o.awaitFollowers(ctx, report))
 	}
@@ -155,5 +158,12 @@ func (o operator) download(ctx context.Context, report run.Report, dir string) e
 		o.note("--out leaves the files that went to a remote where they are.")
 		return err
 	}
-	return errors.Join(err, blob.Each(ctx, report.Outputs, func(ctx context.Context, _ int, uri string) error { return save(ctx, path.Base(uri), uri) }))
+	return errors.Join(
+		err,
+		blob.Each(
+			ctx,
+			report.Outputs,
+			func(ctx context.Context, _ int, uri string) error { return save(ctx, path.Base(uri), uri) },
+		),
+	)
 }

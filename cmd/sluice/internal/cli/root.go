@@ -57,7 +57,11 @@ func Run(ctx context.Context, args []string, in io.Reader, out, log io.Writer) (
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	defer func() {
 		if cause := recover(); cause != nil {
-			fmt.Fprintf(log, "sluice: internal error: %v\nPlease report it, with the output of the same command under SLUICE_DEBUG=1.\n", cause)
+			fmt.Fprintf(
+				log,
+				"sluice: internal error: %v\nPlease report it, with the output of the same command under SLUICE_DEBUG=1.\n",
+				cause,
+			)
 			if status = exitFailed; os.Getenv("SLUICE_DEBUG") != "" {
 				fmt.Fprintf(log, "%s", debug.Stack())
 			}

@@ -32,7 +32,12 @@ func (f *runFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVar(&f.params, "param", nil, "give a parameter, as `name=value`")
 	flags.BoolVar(&f.force, "force", false, "pass over what earlier runs left: loaded files, cursors and caches")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "print the schema changes, SQL and bytes to be billed, and change nothing")
+	flags.BoolVar(
+		&f.dryRun,
+		"dry-run",
+		false,
+		"print the schema changes, SQL and bytes to be billed, and change nothing",
+	)
 	flags.StringVar(&f.outDir, "out", "", "download the output files, and rejected rows as rejects.jsonl, into `DIR`")
 }
 
@@ -170,7 +175,13 @@ func (o operator) dryRun(ctx context.Context, request order.Request) error {
 	return printJSON(o.out, map[string]any{"pipeline": request.Pipeline, "dry_run": true, "plan": plan.String()})
 }
 
-func (o operator) carryOut(ctx context.Context, pipeline config.Pipeline, request order.Request, uploads []blob.Object, outDir string) error {
+func (o operator) carryOut(
+	ctx context.Context,
+	pipeline config.Pipeline,
+	request order.Request,
+	uploads []blob.Object,
+	outDir string,
+) error {
 	report, err := begin(ctx, func(ctx context.Context) (run.Report, error) { return o.runs.Start(ctx, request) })
 	if err != nil {
 		return asUsage(err)

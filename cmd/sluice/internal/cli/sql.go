@@ -102,7 +102,10 @@ func (a *app) query(
 		return err
 	}
 	if changed := result.Inserted + result.Updated + result.Deleted; changed > 0 {
-		a.note("%s", show.Counts(run.Counts{Inserted: result.Inserted, Updated: result.Updated, Deleted: result.Deleted}))
+		a.note(
+			"%s",
+			show.Counts(run.Counts{Inserted: result.Inserted, Updated: result.Updated, Deleted: result.Deleted}),
+		)
 	}
 	// The job of a DML or DDL statement names its target, whose rows are no result. Those are in a hidden dataset.
 	if result.Table == nil || !strings.HasPrefix(result.Table.Dataset, "_") {

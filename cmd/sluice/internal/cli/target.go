@@ -19,7 +19,11 @@ func (a *app) isRemote() bool {
 }
 
 // inSession does work against the target. A deployed Sluice has a config of its own, which takes the place of cfg.
-func (a *app) inSession(ctx context.Context, cfg *config.Config, work func(context.Context, *session.Session) error) error {
+func (a *app) inSession(
+	ctx context.Context,
+	cfg *config.Config,
+	work func(context.Context, *session.Session) error,
+) error {
 	a.logQuietly()
 	var s *session.Session
 	var err error
@@ -56,7 +60,9 @@ func (a *app) withRuns(ctx context.Context, cfg *config.Config, work func(contex
 func (a *app) cloudSession(ctx context.Context, cfg *config.Config) (*session.Session, error) {
 	project := cmp.Or(a.project, cfg.Connections[config.DefaultConnection].Project, os.Getenv("GOOGLE_CLOUD_PROJECT"))
 	if project == "" {
-		return nil, usage("--target cloud needs a project: give --project, or connections.default.project in the config")
+		return nil, usage(
+			"--target cloud needs a project: give --project, or connections.default.project in the config",
+		)
 	}
 	cfg.Staging.Bucket = cmp.Or(config.BucketOf(a.stagingBucket), cfg.Staging.Bucket)
 	var endpoints gcp.Endpoints

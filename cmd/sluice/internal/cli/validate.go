@@ -23,7 +23,13 @@ func (a *app) validateCommand() *cobra.Command {
 			cfg, err := config.Load(a.configPath, config.Options{Parse: emulator.SQLParser()})
 			if a.json {
 				problems, _ := errors.AsType[config.Problems](err)
-				return errors.Join(err, printJSON(a.out, map[string]any{"valid": err == nil, "problems": append(config.Problems{}, problems...)}))
+				return errors.Join(
+					err,
+					printJSON(
+						a.out,
+						map[string]any{"valid": err == nil, "problems": append(config.Problems{}, problems...)},
+					),
+				)
 			}
 			if err == nil {
 				fmt.Fprintf(a.out, "%s is valid: %s\n", a.configPath, english.Plural(len(cfg.Names()), "pipeline", ""))

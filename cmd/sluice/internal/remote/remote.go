@@ -51,7 +51,11 @@ func (c *Client) send(ctx context.Context, method, path, key string, body []byte
 	if err != nil {
 		return nil, err
 	}
-	request.Header = http.Header{"Accept": {"application/json"}, "Content-Type": {"application/json"}, "Idempotency-Key": {key}}
+	request.Header = http.Header{
+		"Accept":          {"application/json"},
+		"Content-Type":    {"application/json"},
+		"Idempotency-Key": {key},
+	}
 	reply, err := c.http.Do(request)
 	if err != nil || reply.StatusCode/100 == 2 {
 		return reply, err
@@ -63,7 +67,11 @@ func (c *Client) send(ctx context.Context, method, path, key string, body []byte
 	}
 	switch code := reply.StatusCode; {
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		return nil, failure.New("%s answered %s; your account needs roles/run.invoker on the console, which the module's operators have", c.address, reply.Status)
+		return nil, failure.New(
+			"%s answered %s; your account needs roles/run.invoker on the console, which the module's operators have",
+			c.address,
+			reply.Status,
+		)
 	case code < http.StatusInternalServerError && code != http.StatusTooManyRequests:
 		return nil, failure.New("%s answered %s; --target takes the URL of Sluice's console", c.address, reply.Status)
 	}

@@ -27,8 +27,12 @@ func madeUpAccount(t *testing.T, tokenURL string) option.ClientOption {
 		t.Fatal(err)
 	}
 	account, _ := json.Marshal(map[string]string{
-		"type": "service_account", "client_email": "nobody@example.test", "token_uri": tokenURL,
-		"private_key": string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
+		"type":         "service_account",
+		"client_email": "nobody@example.test",
+		"token_uri":    tokenURL,
+		"private_key": string(
+			pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}),
+		),
 	})
 	return option.WithAuthCredentialsJSON(option.ServiceAccount, account)
 }
@@ -58,7 +62,8 @@ func TestCallsCarryAnIDTokenAndRepeatUnderOneKey(t *testing.T) {
 
 	tokens := remote.IDTokens(t.Context(), server.URL, madeUpAccount(t, server.URL+"/token"))
 	report, err := remote.New(server.URL, tokens).Start(t.Context(), order.Request{Pipeline: "p"})
-	if err != nil || report.Run != "r1" || len(keys) != 2 || keys[0] != keys[1] || !strings.Contains(string(claims), `"target_audience":"`+server.URL) {
+	if err != nil || report.Run != "r1" || len(keys) != 2 || keys[0] != keys[1] ||
+		!strings.Contains(string(claims), `"target_audience":"`+server.URL) {
 		t.Errorf("got %+v, %v, keys %q, claims %s", report, err, keys, claims)
 	}
 	if _, err := remote.New(server.URL, nil).Report(t.Context(), "r1"); err == nil || !strings.Contains(err.Error(), "roles/run.invoker") {

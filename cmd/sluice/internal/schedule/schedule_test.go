@@ -21,14 +21,22 @@ func TestFiresOnceInItsZoneAndRetries(t *testing.T) {
 	}))
 	defer functions.Close()
 	cfg := &config.Config{Pipelines: map[string]config.Pipeline{
-		"daily": {Kind: config.KindRead, Trigger: config.Trigger{Schedule: "0 6 * * *", Timezone: "Europe/Oslo"}}, "other": {},
+		"daily": {
+			Kind:    config.KindRead,
+			Trigger: config.Trigger{Schedule: "0 6 * * *", Timezone: "Europe/Oslo"},
+		},
+		"other": {},
 	}}
 	start := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
 	scheduler := schedule.New(functions.URL, start)
 	for _, hours := range []int{4, 5, 6, 7, 80} {
 		scheduler.Tick(t.Context(), cfg, start.Add(time.Duration(hours)*time.Hour))
 	}
-	want := []string{"/read?pipeline=daily Jan 1 05:00", "/read?pipeline=daily Jan 1 05:00", "/read?pipeline=daily Jan 4 05:00"}
+	want := []string{
+		"/read?pipeline=daily Jan 1 05:00",
+		"/read?pipeline=daily Jan 1 05:00",
+		"/read?pipeline=daily Jan 4 05:00",
+	}
 	if !slices.Equal(calls, want) {
 		t.Errorf("got %q, want %q", calls, want)
 	}

@@ -28,12 +28,19 @@ import (
 // Cloud works on Google's BigQuery and Cloud Storage, with the functions and their queue in this process.
 // The queue is not kept: the ledger has all that a later sweep needs to take a run up again.
 func Cloud(ctx context.Context, cfg *config.Config, project string, endpoints gcp.Endpoints) *Session {
-	s := &Session{Config: withStaging(cfg, engine.StagingOf(cfg, project)), Project: project, Endpoints: endpoints, Hosts: true}
+	s := &Session{
+		Config:    withStaging(cfg, engine.StagingOf(cfg, project)),
+		Project:   project,
+		Endpoints: endpoints,
+		Hosts:     true,
+	}
 	s.examineHere("")
 	engine := sync.OnceValues(func() (*engine.Engine, error) {
 		// Buckets' names are open to anyone, so a guessed one could be a stranger's.
 		if cfg.Staging.Bucket == "" {
-			return nil, failure.Invalid("--target cloud needs a bucket for its ledger: give --staging-bucket, or staging.bucket in the config")
+			return nil, failure.Invalid(
+				"--target cloud needs a bucket for its ledger: give --staging-bucket, or staging.bucket in the config",
+			)
 		}
 		return s.cloudEngine(ctx)
 	})

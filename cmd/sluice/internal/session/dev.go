@@ -74,7 +74,9 @@ func Dev(ctx context.Context, options DevOptions, ready func(Addresses) error) (
 	}
 	s.Drive()
 	h := watch.host
-	if err := ready(Addresses{Project: s.Project, Functions: h.url, Console: h.url, Endpoints: s.Endpoints}); err != nil {
+	if err := ready(
+		Addresses{Project: s.Project, Functions: h.url, Console: h.url, Endpoints: s.Endpoints},
+	); err != nil {
 		return err
 	}
 	scheduler := schedule.New(h.url, time.Now())
@@ -100,7 +102,11 @@ func takeOver(ctx context.Context, dir string) (*state.Seat, error) {
 			return nil, err
 		}
 		if seat.Host.Dev != "" {
-			return nil, fmt.Errorf("sluice dev is already running on %s, at %s; stop it, or give this one another --state", dir, seat.Host.Dev)
+			return nil, fmt.Errorf(
+				"sluice dev is already running on %s, at %s; stop it, or give this one another --state",
+				dir,
+				seat.Host.Dev,
+			)
 		}
 		if !told {
 			slog.Info("waiting for another sluice command to finish", "state", dir)
@@ -142,7 +148,8 @@ func (w *configWatch) refresh(ctx context.Context) {
 	defer w.mu.Unlock()
 	// An editor that is saving may leave the file missing or empty for a moment.
 	now, err := os.Stat(w.path)
-	if err != nil || w.host == nil || now.Size() == 0 || w.seen != nil && now.ModTime().Equal(w.seen.ModTime()) && now.Size() == w.seen.Size() {
+	if err != nil || w.host == nil || now.Size() == 0 ||
+		w.seen != nil && now.ModTime().Equal(w.seen.ModTime()) && now.Size() == w.seen.Size() {
 		return
 	}
 	cfg, err := w.load()

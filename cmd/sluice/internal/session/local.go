@@ -67,8 +67,14 @@ func Local(ctx context.Context, dir string, cfg *config.Config, note func(string
 
 func (s *Session) localEngine(ctx context.Context, endpoints gcp.Endpoints, consoleURL string) (*engine.Engine, error) {
 	engine, err := engine.New(context.WithoutCancel(ctx), engine.Options{
-		Config: s.Config, Project: s.Project, Location: s.location, Endpoints: endpoints, ConsoleURL: consoleURL,
-		Queue: emulator.Queue, ShardURL: emulator.FunctionsURL + "/shard", FinalizeURL: emulator.FunctionsURL + "/finalize",
+		Config:      s.Config,
+		Project:     s.Project,
+		Location:    s.location,
+		Endpoints:   endpoints,
+		ConsoleURL:  consoleURL,
+		Queue:       emulator.Queue,
+		ShardURL:    emulator.FunctionsURL + "/shard",
+		FinalizeURL: emulator.FunctionsURL + "/finalize",
 	})
 	if err == nil {
 		s.atClose(engine.Close)

@@ -34,5 +34,11 @@ func Stage(done, total int, lastStep string) string {
 		return Text(lastStep)
 	}
 	filled := width * done / total
-	return fmt.Sprintf("|%s%s| %d of %d shards", strings.Repeat("█", filled), strings.Repeat(" ", width-filled), done, total)
+	return fmt.Sprintf(
+		"|%s%s| %d of %d shards",
+		strings.Repeat("█", filled),
+		strings.Repeat(" ", width-filled),
+		done,
+		total,
+	)
 }
