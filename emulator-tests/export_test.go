@@ -36,7 +36,8 @@ func TestAFailedExportLeavesTableAndState(t *testing.T) {
 	w.run("p")
 	w.put("gs://b/lake/dt=2024-01-01/a.csv", "v\n2\n")
 	for name, words := range map[string]string{
-		"dt=soon/a.csv": "dt=soon", "dt=2024-01-02/a.parquet": "a.parquet", "metadata/v1.metadata.json": "Iceberg", ".hoodie/hoodie.properties": "Hudi",
+		"dt=soon/a.csv": "dt=soon", "dt=2024-01-02/a.parquet": "a.parquet", "metadata/v1.metadata.json": "Iceberg",
+		".hoodie/hoodie.properties": "Hudi",
 	} {
 		w.put("gs://b/lake/"+name, "PAR1\n3\n")
 		w.failed(w.attempt("p", ""), words)

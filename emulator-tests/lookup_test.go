@@ -15,21 +15,28 @@ import (
 
 // ladders are values of each key type in rising order, as SQL and as JSON.
 var ladders = map[string][][2]string{
-	"INT64":      {{"-9223372036854775807", `"-9223372036854775807"`}, {"7", `"7"`}, {"9007199254740993", `"9007199254740993"`}},
-	"FLOAT64":    {{"'-inf'", `"-Infinity"`}, {"0", `"-0.0"`}, {"0.1", `"0.1"`}},
-	"NUMERIC":    {{"'-1.5'", "-1.50"}, {"'0.000000001'", "0.000000001"}, {"2", "2.0"}},
-	"BIGNUMERIC": {{"'-1e30'", `"-1000000000000000000000000000000"`}, {"'1e-38'", `"0.00000000000000000000000000000000000001"`}, {"1", `"1"`}},
-	"STRING":     {{"''", `""`}, {"'007'", `"007"`}, {`'é\'--'`, `"é'--"`}},
-	"BYTES":      {{`b'\x00'`, `"AA=="`}, {`b'\x00\xff'`, `"AP8="`}, {`b'\xff'`, `"/w=="`}},
-	"BOOL":       {{"FALSE", "false"}, {"TRUE", "true"}},
-	"DATE":       {{"'0001-01-01'", `"0001-01-01"`}, {"'2300-01-01'", `"2300-01-01"`}, {"'9999-12-31'", `"9999-12-31"`}},
-	"TIME":       {{"'00:00:00'", `"00:00:00"`}, {"'00:00:00.000001'", `"00:00:00.000001"`}, {"'23:59:59'", `"23:59:59"`}},
-	"DATETIME":   {{"'0001-01-01'", `"0001-01-01T00:00:00"`}, {"'9999-12-31 23:59:59.999999'", `"9999-12-31 23:59:59.999999"`}},
-	"TIMESTAMP":  {{"'1969-12-31 23:59:59.999999'", `"1969-12-31T23:59:59.999999Z"`}, {"'2024-01-01'", `"2024-01-01T01:00:00+01:00"`}},
+	"INT64": {{"-9223372036854775807", `"-9223372036854775807"`}, {"7", `"7"`},
+		{"9007199254740993", `"9007199254740993"`}},
+	"FLOAT64": {{"'-inf'", `"-Infinity"`}, {"0", `"-0.0"`}, {"0.1", `"0.1"`}},
+	"NUMERIC": {{"'-1.5'", "-1.50"}, {"'0.000000001'", "0.000000001"}, {"2", "2.0"}},
+	"BIGNUMERIC": {{"'-1e30'", `"-1000000000000000000000000000000"`},
+		{"'1e-38'", `"0.00000000000000000000000000000000000001"`}, {"1", `"1"`}},
+	"STRING": {{"''", `""`}, {"'007'", `"007"`}, {`'é\'--'`, `"é'--"`}},
+	"BYTES":  {{`b'\x00'`, `"AA=="`}, {`b'\x00\xff'`, `"AP8="`}, {`b'\xff'`, `"/w=="`}},
+	"BOOL":   {{"FALSE", "false"}, {"TRUE", "true"}},
+	"DATE": {{"'0001-01-01'", `"0001-01-01"`}, {"'2300-01-01'", `"2300-01-01"`},
+		{"'9999-12-31'", `"9999-12-31"`}},
+	"TIME": {{"'00:00:00'", `"00:00:00"`}, {"'00:00:00.000001'", `"00:00:00.000001"`},
+		{"'23:59:59'", `"23:59:59"`}},
+	"DATETIME": {{"'0001-01-01'", `"0001-01-01T00:00:00"`},
+		{"'9999-12-31 23:59:59.999999'", `"9999-12-31 23:59:59.999999"`}},
+	"TIMESTAMP": {{"'1969-12-31 23:59:59.999999'", `"1969-12-31T23:59:59.999999Z"`},
+		{"'2024-01-01'", `"2024-01-01T01:00:00+01:00"`}},
 }
 
 func TestEveryCacheAgreesWithANestedLoop(t *testing.T) {
-	types := []string{"INT64", "FLOAT64", "NUMERIC", "BIGNUMERIC", "STRING", "BYTES", "BOOL", "DATE", "TIME", "DATETIME", "TIMESTAMP"}
+	types := []string{"INT64", "FLOAT64", "NUMERIC", "BIGNUMERIC", "STRING", "BYTES", "BOOL", "DATE", "TIME",
+		"DATETIME", "TIMESTAMP"}
 	ops := map[string]func(int) bool{
 		"=":  func(c int) bool { return c == 0 },
 		"!=": func(c int) bool { return c != 0 },
@@ -61,7 +68,8 @@ func TestEveryCacheAgreesWithANestedLoop(t *testing.T) {
 		var selects, inputs, want []string
 		for n := range 12 {
 			rungs, texts := draw(0, "NULL")
-			source, selects = append(source, rungs), append(selects, fmt.Sprintf("SELECT CAST(%s AS %s) AS a, CAST(%s AS %s) AS b, %d AS n", texts[0], kinds[0], texts[1], kinds[1], n))
+			source, selects = append(source, rungs), append(selects, fmt.Sprintf("SELECT CAST(%s AS %s) AS a, "+
+				"CAST(%s AS %s) AS b, %d AS n", texts[0], kinds[0], texts[1], kinds[1], n))
 		}
 		w.sql(fmt.Sprintf("CREATE TABLE s%d AS %s", seed, strings.Join(selects, " UNION ALL ")))
 		for i := range 10 {
@@ -116,7 +124,8 @@ func (w *world) lookUp(pipeline, rows string) []map[string]any {
 	return body.Rows
 }
 
-const customers = "CREATE TABLE c AS SELECT n AS id, CONCAT('name ', CAST(n AS STRING)) AS name FROM UNNEST(GENERATE_ARRAY(0, 99999)) n"
+const customers = "CREATE TABLE c AS SELECT n AS id, CONCAT('name ', " +
+	"CAST(n AS STRING)) AS name FROM UNNEST(GENERATE_ARRAY(0, 99999)) n"
 
 func TestACacheIsUsedOnlyWhileItsSourceIsUnchanged(t *testing.T) {
 	t.Parallel()

@@ -79,8 +79,9 @@ var modelWrites = map[string]string{
 	"delete":        "mode: delete, " + modelKeys,
 	"delete_insert": "mode: delete_insert, " + modelKeys,
 	"statement":     "mode: statement, sql: 'INSERT t SELECT " + modelColumns + " FROM TEMP_EXTERNAL_TABLE'",
-	"procedure":     "mode: procedure, sql: 'CREATE TEMP TABLE given AS SELECT * FROM TEMP_EXTERNAL_TABLE; INSERT t SELECT " + modelColumns + " FROM given'",
-	"history":       "mode: history, " + modelKeys,
+	"procedure": "mode: procedure, sql: 'CREATE TEMP TABLE given AS SELECT * FROM TEMP_EXTERNAL_TABLE; " +
+		"INSERT t SELECT " + modelColumns + " FROM given'",
+	"history": "mode: history, " + modelKeys,
 
 	"truncate_and_merge":   "action: truncate, mode: merge, " + modelKeys,
 	"overwrite_partitions": "strategy: overwrite_partitions",
@@ -104,8 +105,10 @@ func randomRecords(r *rand.Rand, count int) []record {
 	records := make([]record, count)
 	for i := range records {
 		records[i] = record{
-			id: pick("", "1", "2", "3", "4"), shop: pick("", "a", "b"), day: pick("", "2024-01-01", "2024-01-02", "2024-01-03", "2024-03-01"),
-			version: r.IntN(5), value: pick("", "x", "two\nlines", "1,a,2024-01-01,1,x,U\n2,b", `"`, strconv.Itoa(r.IntN(1000))+"v"), deletion: r.IntN(4) == 0,
+			id: pick("", "1", "2", "3", "4"), shop: pick("", "a", "b"),
+			day:     pick("", "2024-01-01", "2024-01-02", "2024-01-03", "2024-03-01"),
+			version: r.IntN(5), value: pick("", "x", "two\nlines", "1,a,2024-01-01,1,x,U\n2,b", `"`,
+				strconv.Itoa(r.IntN(1000))+"v"), deletion: r.IntN(4) == 0,
 		}
 	}
 	return records

@@ -56,7 +56,8 @@ func TestRetryAfterTheCommitOnlyRunsPostSQL(t *testing.T) {
 
 func TestCancelComesBeforeTheCommitOrNotAtAll(t *testing.T) {
 	t.Parallel()
-	for call, want := range map[string]run.Status{"work/": run.Cancelled, "POST /bigquery/v2/projects/local/jobs": run.Succeeded} {
+	for call, want := range map[string]run.Status{"work/": run.Cancelled,
+		"POST /bigquery/v2/projects/local/jobs": run.Succeeded} {
 		w := newLocalWorld(t, `p: {kind: write, to: {table: t}}`)
 		w.sql("CREATE TABLE t (id INT64, v STRING)")
 		w.must(w.emulator.Route(""))
@@ -242,7 +243,8 @@ func TestOneTriggerIsOneRun(t *testing.T) {
 		body, err := json.Marshal(map[string]any{"message": map[string]any{"messageId": id, "data": []byte(data)}})
 		w.must(err)
 		w.post("/write-event", string(body), "ce-specversion", "1.0", "ce-id", id, "Content-Type", "application/json",
-			"ce-source", "//pubsub.googleapis.com/projects/local/topics/in", "ce-type", "google.cloud.pubsub.topic.v1.messagePublished")
+			"ce-source", "//pubsub.googleapis.com/projects/local/topics/in", "ce-type",
+			"google.cloud.pubsub.topic.v1.messagePublished")
 	}
 	for range 2 {
 		w.same("status", w.post("/write?pipeline=p&wait=1m", row, "Idempotency-Key", "k").status, 200)

@@ -41,9 +41,12 @@ func TestAWritePastOneJobsPartitionsIsOneCommit(t *testing.T) {
 	w.holds("SELECT v, COUNT(*) FROM t GROUP BY v", "a|50", "b|4100")
 	w.ok(w.send("overwrite", days(10, 4100, "c")))
 	w.holds("SELECT v, COUNT(*) FROM t GROUP BY v", "a|10", "c|4100", "b|40")
-	w.same("counts", w.ok(w.send("dayless", days(60, 4100, "d"))).Rows, run.Counts{Read: 4100, Inserted: 10, Updated: 4090})
-	w.same("counts", w.ok(w.send("replace", days(5, 4100, "e"))).Rows, run.Counts{Read: 4100, Inserted: 4100, Deleted: 4160})
-	w.failed(w.send("replace", strings.Replace(days(0, 4100, "f"), ",v", ",other", 1)), "4000 partitions", "action: truncate")
+	w.same("counts", w.ok(w.send("dayless", days(60, 4100, "d"))).Rows,
+		run.Counts{Read: 4100, Inserted: 10, Updated: 4090})
+	w.same("counts", w.ok(w.send("replace", days(5, 4100, "e"))).Rows,
+		run.Counts{Read: 4100, Inserted: 4100, Deleted: 4160})
+	w.failed(w.send("replace", strings.Replace(days(0, 4100, "f"), ",v", ",other", 1)), "4000 partitions",
+		"action: truncate")
 	w.holds("SELECT v, COUNT(*) FROM t GROUP BY v", "e|4100")
 }
 
@@ -55,8 +58,10 @@ func TestHistoryPastOneJobsPartitionsIsOneCommit(t *testing.T) {
 	)
 	w.ok(w.send("p", days(0, 4100, "a")))
 	changes := days(20, 4100, "b") + "0,1990-01-01,a\n1,1990-01-03,gone\n2,2020-01-01,moved\n"
-	w.same("counts", w.ok(w.send("p", changes)).Rows, run.Counts{Read: 4103, Inserted: 20, Updated: 4081, Deleted: 1, Ignored: 1})
-	w.holds("SELECT v, _is_current, COUNT(*) FROM t GROUP BY 1, 2", "a|true|18", "a|false|4082", "b|true|4100", "moved|true|1")
+	w.same("counts", w.ok(w.send("p", changes)).Rows,
+		run.Counts{Read: 4103, Inserted: 20, Updated: 4081, Deleted: 1, Ignored: 1})
+	w.holds("SELECT v, _is_current, COUNT(*) FROM t GROUP BY 1, 2", "a|true|18", "a|false|4082", "b|true|4100",
+		"moved|true|1")
 }
 
 func TestAMirrorPastOneJobsPartitionsIsOneCommit(t *testing.T) {

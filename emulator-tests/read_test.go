@@ -14,13 +14,15 @@ import (
 	"github.com/bqsluice/sluice/shared/sink/folder"
 )
 
-const hundred = "CREATE TABLE t PARTITION BY day AS SELECT n, DATE_ADD('2024-01-01', INTERVAL n DAY) AS day FROM UNNEST(GENERATE_ARRAY(0, 99)) n"
+const hundred = "CREATE TABLE t PARTITION BY day AS SELECT n, DATE_ADD('2024-01-01', " +
+	"INTERVAL n DAY) AS day FROM UNNEST(GENERATE_ARRAY(0, 99)) n"
 
 func TestSourcesChooseTheirRows(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
 	w.sql(
-		hundred + "; CREATE VIEW v AS SELECT n FROM " + w.dataset + ".t; CREATE TABLE ev_1 AS SELECT 1 AS n; CREATE TABLE ev_2 AS SELECT 2.5 AS n, 'x' AS v; CREATE TABLE ev_x AS SELECT 3 AS n",
+		hundred + "; CREATE VIEW v AS SELECT n FROM " + w.dataset + ".t; CREATE TABLE ev_1 AS SELECT 1 AS n; " +
+			"CREATE TABLE ev_2 AS SELECT 2.5 AS n, 'x' AS v; CREATE TABLE ev_x AS SELECT 3 AS n",
 	)
 	for from, want := range map[string]string{
 		`table: t, filter: "n < 2 -- few"`:                                     "0 1",
@@ -36,7 +38,8 @@ func TestSourcesChooseTheirRows(t *testing.T) {
 		`table: t, via: staging, staging_format: csv, filter: "n IN (5, 500)"`: "5",
 	} {
 		w.configure(
-			`p: {kind: read, params: {day: {type: DATE, default: 2024-02-01}}, columns: {select: n}, from: {` + from + `}}`,
+			`p: {kind: read, params: {day: {type: DATE, default: 2024-02-01}}, columns: {select: n}, from: {` + from +
+				`}}`,
 		)
 		answer := w.post("/read?pipeline=p", "", "Accept", "text/csv")
 		w.sameSet(from, strings.Fields(answer.body), strings.Fields("n "+want))
@@ -65,7 +68,8 @@ func TestAReadThatCannotWorkSaysWhy(t *testing.T) {
 		partitions: {kind: read, from: {table: t, partitions: {glob: "1999*"}}}
 		late: {kind: read, from: {table: t}, post_sql: SELECT 1 / 0}`)
 	w.sql(hundred)
-	for pipeline, words := range map[string]string{"query": "[2:3]", "tables": "no table", "partitions": "no partition"} {
+	for pipeline, words := range map[string]string{"query": "[2:3]", "tables": "no table",
+		"partitions": "no partition"} {
 		answer := w.post("/read?pipeline="+pipeline, "")
 		w.same(pipeline, answer.status, http.StatusUnprocessableEntity)
 		w.mentions(answer.body, words)
@@ -151,8 +155,10 @@ func BenchmarkRead(b *testing.B) {
 	w := newLocalWorld(b, "")
 	w.sql(
 		fmt.Sprintf(
-			"CREATE TABLE t AS SELECT a * 1000 + b AS id, CONCAT('user', CAST(a * 7 + b AS STRING), '@example.com') AS email, CAST(b AS NUMERIC) / 100 AS price, "+
-				"TIMESTAMP_MICROS(1704067200000000 + a * 1000003 + b) AS seen, MOD(b, 3) = 0 AS paid FROM UNNEST(GENERATE_ARRAY(0, %d)) a, UNNEST(GENERATE_ARRAY(0, 999)) b",
+			"CREATE TABLE t AS SELECT a * 1000 + b AS id, CONCAT('user', CAST(a * 7 + b AS STRING), "+
+				"'@example.com') AS email, CAST(b AS NUMERIC) / 100 AS price, "+
+				"TIMESTAMP_MICROS(1704067200000000 + a * 1000003 + b) AS seen, MOD(b, "+
+				"3) = 0 AS paid FROM UNNEST(GENERATE_ARRAY(0, %d)) a, UNNEST(GENERATE_ARRAY(0, 999)) b",
 			count/1000-1,
 		),
 	)

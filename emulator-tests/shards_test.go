@@ -19,7 +19,8 @@ func TestADroppedFileLandsOnceAndIsCleanedUp(t *testing.T) {
 	w.drain()
 	for _, id := range []string{"one", "two"} {
 		event := fmt.Sprintf(`{"bucket": "drop", "name": "in/north/a.csv", "generation": "%d"}`, object.Generation)
-		answer := w.post("/write-event", event, "ce-specversion", "1.0", "ce-id", id, "ce-source", "//storage", "ce-type", "google.cloud.storage.object.v1.finalized", "Content-Type", "application/json")
+		answer := w.post("/write-event", event, "ce-specversion", "1.0", "ce-id", id, "ce-source", "//storage",
+			"ce-type", "google.cloud.storage.object.v1.finalized", "Content-Type", "application/json")
 		w.same("a repeated event", answer.status, 200)
 	}
 	w.drain()
@@ -93,14 +94,16 @@ func TestABadFileOfABatchFailsAlone(t *testing.T) {
 	)
 	w.sql("CREATE TABLE t (id INT64, v STRING)")
 	for name, content := range map[string]string{
-		"1.csv": numbered(0, 2), "2.jsonl": `{"id": 2}`, "value.csv": numbered(10, 2) + "x,y\n", "column.csv": "id,extra\n20,z\n", "cut.csv": "id,v\n30,\"open", "corrupt.parquet": "PAR1 and no more",
+		"1.csv": numbered(0, 2), "2.jsonl": `{"id": 2}`, "value.csv": numbered(10, 2) + "x,y\n",
+		"column.csv": "id,extra\n20,z\n", "cut.csv": "id,v\n30,\"open", "corrupt.parquet": "PAR1 and no more",
 	} {
 		w.put("gs://b/in/"+name, content)
 	}
 	w.drain()
 	w.holds("SELECT id FROM t", "0", "1", "2")
 	w.same("statuses", w.statuses(), []string{"succeeded", "failed", "failed", "failed", "failed"})
-	w.same("the bucket", w.objects("gs://b/"), []string{"done/in/1.csv", "done/in/2.jsonl", "failed/in/column.csv", "failed/in/corrupt.parquet", "failed/in/cut.csv", "failed/in/value.csv"})
+	w.same("the bucket", w.objects("gs://b/"), []string{"done/in/1.csv", "done/in/2.jsonl", "failed/in/column.csv",
+		"failed/in/corrupt.parquet", "failed/in/cut.csv", "failed/in/value.csv"})
 }
 
 func TestAMarkerMakesOneRunOfADelivery(t *testing.T) {

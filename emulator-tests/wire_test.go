@@ -122,7 +122,8 @@ func (c *wire) carry(endpoints gcp.Endpoints) gcp.Endpoints {
 	endpoints.Transport = c
 	endpoints.Dial = []grpc.DialOption{
 		grpc.WithChainUnaryInterceptor(
-			func(ctx context.Context, method string, request, answer any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+			func(ctx context.Context, method string, request, answer any, conn *grpc.ClientConn,
+				invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
 				if code := c.denies(method); code != codes.OK {
 					return status.Error(code, "Denied")
 				}

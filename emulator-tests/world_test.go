@@ -65,7 +65,8 @@ type instance struct {
 
 type setup struct {
 	seed uint64
-	// faults is the share of the functions' calls and deliveries that go wrong, and kills the share of calls at which a request dies.
+	// faults is the share of the functions' calls and deliveries that go wrong, and kills the share of calls at which a
+	// request dies.
 	faults, kills float64
 	instances     int
 	// local says that the test needs what only the stand-ins have.
@@ -166,7 +167,8 @@ func (w *world) expand(text string) string { return strings.ReplaceAll(text, "gs
 // parse reads the pipelines of a config, written one level in, with tabs for the test's own indent.
 func (w *world) parse(pipelines string) *config.Config {
 	w.Helper()
-	text := w.top + "connections: {default: {dataset: " + w.dataset + "}}\nstaging: {bucket: " + w.project + "-sluice, prefix: sluice-" + w.dataset + "/}\npipelines:"
+	text := w.top + "connections: {default: {dataset: " + w.dataset + "}}\nstaging: {bucket: " + w.project +
+		"-sluice, prefix: sluice-" + w.dataset + "/}\npipelines:"
 	for line := range strings.Lines(w.expand(pipelines)) {
 		text += "\n  " + strings.Trim(line, "\t\n")
 	}

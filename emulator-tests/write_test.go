@@ -16,7 +16,8 @@ func TestColumnsThatAFileLacksKeepTheirValueOrTakeTheirDefault(t *testing.T) {
 		stream: {kind: write, to: {table: t, mode: stream}}
 		history: {kind: write, to: {table: h, mode: history, keys: id}}`)
 	w.sql(
-		"CREATE TABLE t (id INT64, t STRING, s STRING DEFAULT 'default'); INSERT t VALUES (1, 'a', 'kept'), (2, 'b', 'cleared')",
+		"CREATE TABLE t (id INT64, t STRING, s STRING DEFAULT 'default'); INSERT t VALUES (1, 'a', 'kept'), (2, 'b', " +
+			"'cleared')",
 	)
 	w.ok(w.load("merge", "a.csv", "id,t\n1,A\n3,c\n", "b.csv", "s,id\n,2\n"))
 	w.ok(w.load("insert", "c.csv", "id\n4\n", "d.csv", "id,s\n5,\n"))
@@ -32,7 +33,8 @@ func TestKeysOfAwkwardTypes(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `p: {kind: write, to: {table: t, mode: merge, keys: [f, n]}}`)
 	w.sql(
-		"CREATE TABLE t (f FLOAT64, n NUMERIC, v STRING); INSERT t VALUES (CAST('NaN' AS FLOAT64), 1.5, 'old'), (0, NULL, 'old')",
+		"CREATE TABLE t (f FLOAT64, n NUMERIC, v STRING); INSERT t VALUES (CAST('NaN' AS FLOAT64), 1.5, 'old'), (0, " +
+			"NULL, 'old')",
 	)
 	w.same(
 		"counts",
@@ -91,7 +93,8 @@ func TestOnMismatch(t *testing.T) {
 		{policy: "fail", rows: `{"id": 2, "x": 1, "r": {"b": 1}}`, fails: "no column x; the table has no field r.b"},
 		{policy: "fail", rows: `{"id": 2.5}`, fails: "2.5"},
 		{policy: "skip", rows: `{"id": 2, "x": 1, "r": {"a": 3, "b": 1}}`, columns: before, holds: `2|-|{"a":3}`},
-		{policy: "alter", rows: `{"id": 2.5, "s": "longer", "x": true, "r": {"b": "y"}}`, columns: "id NUMERIC, s STRING, r STRUCT<a INT64, b STRING>, x BOOL", holds: `2.5|longer|{"a":null,"b":"y"}|true`},
+		{policy: "alter", rows: `{"id": 2.5, "s": "longer", "x": true, "r": {"b": "y"}}`, columns: "id NUMERIC, " +
+			"s STRING, r STRUCT<a INT64, b STRING>, x BOOL", holds: `2.5|longer|{"a":null,"b":"y"}|true`},
 		{policy: "alter", rows: `{"id": "A7"}`, fails: "A7"},
 		{policy: "alter", rows: `{"id": 1e300}`, fails: "FLOAT64, which would change 1"},
 		{policy: "recreate", rows: `{"id": 2}`, columns: before, holds: "2|-|-"},
@@ -118,7 +121,8 @@ func TestAlterRewritesAPlainTableToHoldText(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `p: {kind: write, to: {table: t, on_mismatch: alter}}`)
 	w.sql(
-		"CREATE TABLE t (zip INT64 OPTIONS (description = 'kept'), seen DATE, day DATE) PARTITION BY day; INSERT t VALUES (12345, '2024-01-01', NULL)",
+		"CREATE TABLE t (zip INT64 OPTIONS (description = 'kept'), seen DATE, day DATE) PARTITION BY day; " +
+			"INSERT t VALUES (12345, '2024-01-01', NULL)",
 	)
 	w.ok(w.send("p", "zip,seen\nA1 2BC,2024-01-02 10:00:00\n"))
 	w.holds("SELECT zip, seen FROM t", "12345|2024-01-01T00:00:00", "A1 2BC|2024-01-02T10:00:00")
@@ -135,8 +139,10 @@ func TestAlterWidensWithinArraysAndStructs(t *testing.T) {
 	w := newWorld(t, `p: {kind: write, to: {table: t, on_mismatch: alter}}`)
 	w.ok(w.attempt("p", `{"rows": [{"id": 1, "l": [3, 1, 2], "items": [{"price": 2, "tags": [7]}], "o": {"day": "2024-01-31"}}, {"id": 2}]}`))
 	w.ok(w.attempt("p", `{"rows": [{"id": 3, "l": [0.5], "items": [{"price": 2.5, "sku": "a"}], "o": {"day": "soon"}}]}`))
-	w.same("columns", w.columns("t"), "id INT64, l ARRAY<NUMERIC>, items ARRAY<STRUCT<price NUMERIC, tags ARRAY<INT64>, sku STRING>>, o STRUCT<day STRING>")
-	w.holds("SELECT * FROM t", `1|["3","1","2"]|[{"price":"2","tags":[7],"sku":null}]|{"day":"2024-01-31"}`, "2|[]|[]|-",
+	w.same("columns", w.columns("t"), "id INT64, l ARRAY<NUMERIC>, items ARRAY<STRUCT<price NUMERIC, "+
+		"tags ARRAY<INT64>, sku STRING>>, o STRUCT<day STRING>")
+	w.holds("SELECT * FROM t", `1|["3","1","2"]|[{"price":"2","tags":[7],"sku":null}]|{"day":"2024-01-31"}`,
+		"2|[]|[]|-",
 		`3|["0.5"]|[{"price":"2.5","tags":[],"sku":"a"}]|{"day":"soon"}`)
 	w.failed(w.attempt("p", `{"rows": [{"l": [1e-300]}]}`), "column l", "1e-300")
 }
@@ -156,7 +162,8 @@ func TestTruncateKeepsTheTableAndReplaceKeepsItsPartitions(t *testing.T) {
 		replace: {kind: write, columns: {add: {twice: {sql: "n * 2"}}}, to: {table: t, action: replace}}
 		monthly: {kind: write, to: {table: t, action: replace, partition: {column: day, by: month}}}`)
 	w.sql(
-		"CREATE TABLE t (day DATE OPTIONS (description = 'kept'), n INT64, j JSON) PARTITION BY day CLUSTER BY n; INSERT t (n) VALUES (1)",
+		"CREATE TABLE t (day DATE OPTIONS (description = 'kept'), n INT64, j JSON) PARTITION BY day CLUSTER BY n; " +
+			"INSERT t (n) VALUES (1)",
 	)
 	w.same(
 		"counts",
@@ -179,10 +186,13 @@ func TestTruncateKeepsTheTableAndReplaceKeepsItsPartitions(t *testing.T) {
 func TestNamedPartitionsAreTheOnlyOnesOverwritten(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `p: {kind: write, params: {day: {type: DATE}}, errors: {policy: reject}, to: {table: t, strategy: overwrite_partitions, partitions: ["{day}"]}}`)
-	w.sql("CREATE TABLE t (seen TIMESTAMP, v STRING) PARTITION BY DATE(seen) OPTIONS (require_partition_filter = TRUE);" +
+	w.sql("CREATE TABLE t (seen TIMESTAMP, v STRING) PARTITION BY DATE(seen) OPTIONS " +
+		"(require_partition_filter = TRUE);" +
 		"INSERT t VALUES ('2024-01-01 23:59:59.999999', 'old'), ('2024-01-02', 'kept')")
-	report := w.ok(w.send("p&param.day=2024-01-01", "seen,v\n2024-01-02T00:30:00+01:00,new\n2024-01-02T00:00:00Z,stray\n"))
-	w.same("report", []any{report.Rows, report.Partitions}, []any{run.Counts{Read: 2, Rejected: 1, Inserted: 1, Deleted: 1}, []string{"20240101"}})
+	report := w.ok(w.send("p&param.day=2024-01-01",
+		"seen,v\n2024-01-02T00:30:00+01:00,new\n2024-01-02T00:00:00Z,stray\n"))
+	w.same("report", []any{report.Rows, report.Partitions},
+		[]any{run.Counts{Read: 2, Rejected: 1, Inserted: 1, Deleted: 1}, []string{"20240101"}})
 	w.holds("SELECT v FROM t WHERE seen > '2000-01-01'", "new", "kept")
 }
 
@@ -223,8 +233,10 @@ func BenchmarkMergeBytes(b *testing.B) {
 	}
 	w.sql(
 		fmt.Sprintf(
-			"CREATE TABLE t PARTITION BY day AS SELECT d * %d + n AS id, DATE_ADD('2023-01-01', INTERVAL d DAY) AS day, %s "+
-				"FROM UNNEST(GENERATE_ARRAY(0, 364)) d, UNNEST(GENERATE_ARRAY(0, %d)) n; CREATE TABLE s AS SELECT * FROM t WHERE day = '2023-01-01'",
+			"CREATE TABLE t PARTITION BY day AS SELECT d * %d + n AS id, DATE_ADD('2023-01-01', "+
+				"INTERVAL d DAY) AS day, %s "+
+				"FROM UNNEST(GENERATE_ARRAY(0, 364)) d, UNNEST(GENERATE_ARRAY(0, %d)) n; "+
+				"CREATE TABLE s AS SELECT * FROM t WHERE day = '2023-01-01'",
 			perDay,
 			strings.Join(values, ", "),
 			perDay-1,
@@ -234,7 +246,8 @@ func BenchmarkMergeBytes(b *testing.B) {
 	for keys, on := range map[string]string{"id": "t.id = s.id", "id,day": "t.id = s.id AND t.day = s.day"} {
 		b.Run(keys, func(b *testing.B) {
 			w.configure(`p: {kind: write, to: {table: t, mode: merge, keys: [` + keys + `]}}`)
-			plain := w.sql("MERGE t USING s ON " + on + " WHEN MATCHED THEN UPDATE SET " + strings.Join(sets, ", ") + " WHEN NOT MATCHED THEN INSERT ROW")
+			plain := w.sql("MERGE t USING s ON " + on + " WHEN MATCHED THEN UPDATE SET " + strings.Join(sets, ", ") +
+				" WHEN NOT MATCHED THEN INSERT ROW")
 			var report run.Report
 			for b.Loop() {
 				report = w.ok(w.send("p", input))

@@ -54,7 +54,8 @@ func (u *user) deploy(name string) *url.URL {
 	u.ok(err)
 	defer logs.Close()
 	process := u.command()
-	process.Env, process.Stderr = append(process.Env, "FUNCTION_TARGET="+name, "K_SERVICE="+name, fmt.Sprint("PORT=", address.Port)), logs
+	process.Env, process.Stderr = append(process.Env, "FUNCTION_TARGET="+name, "K_SERVICE="+name,
+		fmt.Sprint("PORT=", address.Port)), logs
 	u.ok(process.Start())
 	u.Cleanup(func() { _ = process.Wait() })
 	u.eventually(name+" to listen", func() bool {

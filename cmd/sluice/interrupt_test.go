@@ -27,7 +27,8 @@ const endlessQuery = "SELECT SUM(MOD(a.n + b.n + c.n, 7)) AS n FROM d.n a, d.n b
 func newSlowUser(t *testing.T) *user {
 	u := newUser(
 		t,
-		"connections: {default: {location: US}}\npipelines: {p: {kind: read, from: {query: '"+endlessQuery+"'}, to: {table: d.t}}}",
+		"connections: {default: {location: US}}\npipelines: {p: {kind: read, from: {query: '"+endlessQuery+"'}, to: "+
+			"{table: d.t}}}",
 	)
 	u.sluice("sql", "CREATE SCHEMA d; CREATE TABLE d.n AS SELECT n FROM UNNEST(GENERATE_ARRAY(1, 100000)) AS n")
 	return u
@@ -120,7 +121,8 @@ func TestAnInterruptedBackfillSaysThatItsRunsGoOn(t *testing.T) {
 	u.upload(d.Storage, "drop", "a.csv", "n\n1\n")
 	u.file(
 		"sluice.yaml",
-		"pipelines: {p: {kind: read, trigger: {files: 'gs://drop/*'}, from: {query: '"+endlessQuery+"'}, to: {table: d.t}}}",
+		"pipelines: {p: {kind: read, trigger: {files: 'gs://drop/*'}, from: {query: '"+endlessQuery+"'}, to: "+
+			"{table: d.t}}}",
 	)
 	u.mentions(u.interrupt("backfill", "p"), "go on", "sluice backfill p")
 	u.mentions(u.sluice("runs", "--json"), `"running"`)

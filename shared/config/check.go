@@ -152,7 +152,8 @@ func (c checker) checkTrigger() {
 	c.only(takesRows || t.Message != MessageData, "to a pipeline that takes rows", "trigger.message")
 	c.only(
 		t.Files != "",
-		"with trigger.files, which are the files that it waits for; to start an export or a read, put the marker in trigger.files",
+		"with trigger.files, which are the files that it waits for; to start an export or a read, "+
+			"put the marker in trigger.files",
 		"trigger.marker",
 	)
 	c.only(c.Kind == KindWrite, "to kind: write", "trigger.batch")
@@ -208,7 +209,8 @@ func (c checker) checkTuning() {
 		c.need(
 			strings.IndexFunc(key, unicode.IsLetter) == 0 && isLabel(key) && isLabel(value),
 			"labels."+key,
-			"a label's key and value have up to 63 lower-case letters, digits, _ and -, and the key starts with a letter",
+			"a label's key and value have up to 63 lower-case letters, digits, _ and -, "+
+				"and the key starts with a letter",
 		)
 	}
 }
@@ -221,7 +223,8 @@ func (c checker) connectionName(own string) string {
 func (c checker) checkConnections() {
 	known := append(slices.Collect(maps.Keys(c.config.Connections)), DefaultConnection)
 	for key, name := range map[string]string{
-		"connection": c.Connection, "from.connection": c.From.Connection, "to.connection": c.To.Connection, "lookup.connection": c.Lookup.Connection,
+		"connection": c.Connection, "from.connection": c.From.Connection, "to.connection": c.To.Connection,
+		"lookup.connection": c.Lookup.Connection,
 	} {
 		c.need(
 			name == "" || slices.Contains(known, name),

@@ -149,12 +149,15 @@ func (c checker) checkParameters() {
 		c.need(found, key, "%s is not under params or a capture of trigger.files; %s", spelling, Suggest(name, known))
 	}
 	templates := map[string]string{
-		"from.folder": c.From.Folder, "to.table": c.To.Table, "to.view": c.To.View, "to.files": c.To.Files, "to.name": c.To.Name,
-		"to.partitions": strings.Join(c.To.Partitions, " "), "errors.to": c.Errors.To, "archive.succeeded": c.Archive.Succeeded, "archive.failed": c.Archive.Failed,
+		"from.folder": c.From.Folder, "to.table": c.To.Table, "to.view": c.To.View, "to.files": c.To.Files,
+		"to.name":       c.To.Name,
+		"to.partitions": strings.Join(c.To.Partitions, " "), "errors.to": c.Errors.To,
+		"archive.succeeded": c.Archive.Succeeded, "archive.failed": c.Archive.Failed,
 	}
 	templates["to.as_of"] = c.To.AsOf
 	for section, q := range map[string]Query{"from": c.From.Query, "lookup": c.Lookup.Query} {
-		templates[section+".table"], templates[section+".results_table"], templates[section+".staging_name"] = q.Table, q.ResultsTable, q.StagingName
+		templates[section+".table"], templates[section+".results_table"], templates[section+".staging_name"] = q.Table,
+			q.ResultsTable, q.StagingName
 		if q.Tables != nil {
 			templates[section+".tables"] = q.Tables.Dataset + q.Tables.Glob + q.Tables.Match
 		}

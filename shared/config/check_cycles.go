@@ -52,7 +52,8 @@ func (d *decoder) checkCycles(config *Config) {
 	}
 	for _, name := range names {
 		if cycle := findCycle(starts, name); cycle != nil {
-			d.checkerOf(config, cycle[0].owner).need(false, cycle[0].key, "%s would start itself again without end (%s); keep what it puts out apart from its trigger", name, route(name, cycle))
+			d.checkerOf(config, cycle[0].owner).need(false, cycle[0].key, "%s would start itself again without end "+
+				"(%s); keep what it puts out apart from its trigger", name, route(name, cycle))
 		}
 		if cycle := findCycle(needs, name); cycle != nil {
 			d.checkerOf(config, name).need(false, "lookups", "%s would look itself up (%s)", name, route(name, cycle))

@@ -106,10 +106,13 @@ func (c checker) checkLookup() {
 	c.only(false, "to kind: read", "lookup.cursor")
 	c.need(len(l.Return) > 0, "lookup.return", "is missing; list the columns to add to each row")
 	bound := c.config.boundColumns(c.name)
-	c.need(len(l.Match) > 0 || len(sqltext.Parameters(l.SQL+"\n"+l.Filter)) > 0, "lookup.match", "is missing; write {lookup_column: input_column}")
+	c.need(len(l.Match) > 0 || len(sqltext.Parameters(l.SQL+"\n"+l.Filter)) > 0, "lookup.match",
+		"is missing; write {lookup_column: input_column}")
 	c.need(len(bound) == 0 || l.Cache == "" || l.Cache == "auto" || l.Cache == "none", "lookup.cache",
-		"the query takes @%s from each row, so it cannot be cached; use cache: none, or declare it under params", cmp.Or(bound...))
-	c.need(len(l.OrderBy) > 0 || l.Multiple != "first" && l.Multiple != "last", "lookup.multiple", "%s needs order_by, since a table's rows have no order; or use multiple: any", l.Multiple)
+		"the query takes @%s from each row, so it cannot be cached; use cache: none, or declare it under params",
+		cmp.Or(bound...))
+	c.need(len(l.OrderBy) > 0 || l.Multiple != "first" && l.Multiple != "last", "lookup.multiple",
+		"%s needs order_by, since a table's rows have no order; or use multiple: any", l.Multiple)
 	c.need(l.Cache != "dynamic" || l.Multiple != "all", "lookup.multiple", "a dynamic cache holds one row for each key")
 	c.checkOrder("lookup.order_by", l.OrderBy)
 	for _, condition := range l.Match {

@@ -31,8 +31,10 @@ func (c checker) checkDestination() {
 		c.need(t.isTable(), "to.table", "is missing; name the table as dataset.table")
 	}
 	c.oneOf("to", "table", "files", "topic")
-	writeKeys := under("to", "mode", "keys", "order_by", "delete_when", "sql", "action", "strategy", "partitions", "allow_empty")
-	c.only(c.Kind != KindExport, "to the kinds other than export, which has sync and to.disposition", append(writeKeys, "allow_empty", "from.allow_empty")...)
+	writeKeys := under("to", "mode", "keys", "order_by", "delete_when", "sql", "action", "strategy", "partitions",
+		"allow_empty")
+	c.only(c.Kind != KindExport, "to the kinds other than export, which has sync and to.disposition",
+		append(writeKeys, "allow_empty", "from.allow_empty")...)
 	c.only(t.isTable(), "with to.table", append(writeKeys, under("to", "partition", "cluster", "on_mismatch")...)...)
 	c.only(t.isTable() || c.From.Format == "hive_text", "with to.table", "to.schema")
 	c.only(t.Topic != "", "with to.topic", "to.batch_size")

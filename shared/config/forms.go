@@ -135,7 +135,8 @@ func unless(ok bool, format string, args ...any) error {
 
 // spelledOut reads characters that are hard to type, by their names or as escapes such as \t and \x01.
 func spelledOut(text string) string {
-	names := map[string]string{"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " ", "none": "", "lf": "\n", "crlf": "\r\n", "cr": "\r"}
+	names := map[string]string{"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " ", "none": "",
+		"lf": "\n", "crlf": "\r\n", "cr": "\r"}
 	if character, named := names[strings.ToLower(text)]; named {
 		return character
 	} else if unescaped, err := strconv.Unquote(`"` + text + `"`); err == nil {

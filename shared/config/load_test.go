@@ -95,10 +95,13 @@ func TestShorthands(t *testing.T) {
 	for _, add := range p.Columns.Add {
 		added = append(added, add.Name+" "+add.Value.Type+" "+add.Value.Text)
 	}
-	same(t, added, []string{"s STRING 1", "i INT64 1", "zip STRING 007", "n NUMERIC 1.50", "f FLOAT64 1e3", "b BOOL true"})
-	same(t, p.Errors, config.Errors{Policy: "reject", Limit: &config.ErrorLimit{Value: 1.5, Percent: true}, To: "gs://out/bad/"})
-	same(t, p.To, config.To{Table: "t", Mode: "merge", Keys: config.Names{"id"}, Partition: &config.Partition{Column: "day"},
-		Schema: config.Declarations{{Name: "zip", Type: "STRING"}, {Name: "id", Type: "INT64", Required: true}}})
+	same(t, added, []string{"s STRING 1", "i INT64 1", "zip STRING 007", "n NUMERIC 1.50", "f FLOAT64 1e3",
+		"b BOOL true"})
+	same(t, p.Errors, config.Errors{Policy: "reject", Limit: &config.ErrorLimit{Value: 1.5, Percent: true},
+		To: "gs://out/bad/"})
+	same(t, p.To, config.To{Table: "t", Mode: "merge", Keys: config.Names{"id"},
+		Partition: &config.Partition{Column: "day"},
+		Schema:    config.Declarations{{Name: "zip", Type: "STRING"}, {Name: "id", Type: "INT64", Required: true}}})
 	same(t, who.Lookup.Match, config.Conditions{{Column: "id", Input: "c"}, {Column: "tier", Op: "!=", Input: "t"}})
 	same(t, who.Lookup.Return, config.Returns{{Key: "name", Value: "name"}})
 	same(t, who.Lookup.Defaults, map[string]config.Default{"name": {Value: new("0")}})
@@ -108,7 +111,8 @@ func TestShorthands(t *testing.T) {
 
 func TestAsEditorsSaveIt(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(everyShorthand)
-	for _, text := range []string{"\ufeff" + everyShorthand, strings.ReplaceAll(everyShorthand, "\n", "\r\n"), utf16, "---" + everyShorthand + "---\n"} {
+	for _, text := range []string{"\ufeff" + everyShorthand, strings.ReplaceAll(everyShorthand, "\n", "\r\n"), utf16,
+		"---" + everyShorthand + "---\n"} {
 		same(t, mustParse(t, text), mustParse(t, everyShorthand))
 	}
 }
@@ -140,18 +144,24 @@ func TestSetAddsToAShortForm(t *testing.T) {
 
 func TestMistakesInTheFile(t *testing.T) {
 	for text, want := range map[string]string{
-		"pipelines:\n  p:\n    kind: write\n    to:\n      table: d.t\n      mdoe: merge\n": "conf/sluice.yaml:6: pipelines.p.to.mdoe: unknown key; did you mean mode?",
-		"pipelines:\n  p:\n    kind: write\n    keys: [id]\n":                               "sluice.yaml:4: pipelines.p.keys: unknown key; keys belongs under to",
-		"pipelines:\n  p: {kind: write}\n  p: {kind: read}\n":                               "sluice.yaml:3: pipelines.p: this key is given twice",
-		"pipelines:\n  p:\n    kind: write\n    to: {table: d.t_{x}}\n":                     "put quotes around",
+		"pipelines:\n  p:\n    kind: write\n    to:\n      table: d.t\n      mdoe: merge\n": "conf/sluice.yaml:6: " +
+			"pipelines.p.to.mdoe: unknown key; did you mean mode?",
+		"pipelines:\n  p:\n    kind: write\n    keys: [id]\n": "sluice.yaml:4: " +
+			"pipelines.p.keys: unknown key; keys belongs under to",
+		"pipelines:\n  p: {kind: write}\n  p: {kind: read}\n": "sluice.yaml:3: " +
+			"pipelines.p: this key is given twice",
+		"pipelines:\n  p:\n    kind: write\n    to: {table: d.t_{x}}\n": "put quotes around",
 		"pipelines:\n\tp: {}\n":           "indent with spaces",
 		"staging: {bucket: ${NOPE}}":      "sluice.yaml:1: staging.bucket: the environment variable NOPE is not set",
 		"pipelines: [a]":                  "expected a mapping",
 		"pipelines: {}\n---\nstaging: {}": "one YAML document",
 		"x-a: &a {<<: *a}\nstaging: *a":   "aliases expand without end",
-		"staging: {bucket: drop}\npipelines: {p: {kind: write, trigger: {files: 'gs://drop/**'}, to: {table: d.t}}}": "Sluice's own files",
-		"connections: {default: {access: read_only}}\npipelines: {p: {kind: write, to: {table: d.t}}}":               "is read_only",
-		"connections: {w: {access: write_only}}\npipelines: {p: {kind: read, from: {table: d.t, connection: w}}}":    "is write_only",
+		"staging: {bucket: drop}\npipelines: {p: {kind: write, trigger: {files: 'gs://drop/**'}, to: {table: " +
+			"d.t}}}": "Sluice's own files",
+		"connections: {default: {access: read_only}}\npipelines: {p: {kind: write, to: {table: " +
+			"d.t}}}": "is read_only",
+		"connections: {w: {access: write_only}}\npipelines: {p: {kind: read, from: {table: d.t, connection: " +
+			"w}}}": "is write_only",
 	} {
 		if _, err := parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
@@ -177,43 +187,53 @@ func TestSettingsTogether(t *testing.T) {
 		to + "mode: merge}":                   "to.keys: is missing",
 		to + "keys: [a]}":                     "to.keys: applies only with mode",
 		to + "mode: stream, action: replace}": "to.action",
-		to + "mode: statement, sql: 'SELECT 1 -- TEMP_EXTERNAL_TABLE'}":                    "must name TEMP_EXTERNAL_TABLE",
-		to + "cluster: [a, b, c, d, e]}":                                                   "at most 4",
-		to + "schema: {a: NUMBER}}":                                                        "to.schema.a",
-		to + "action: truncate}, trigger: {files: 'gs://drop/*', batch: {}}":               "trigger.batch",
-		to + "mode: merge, keys: [a]}, columns: {rename: {a: b}}":                          "a is renamed; write b",
-		to + "strategy: mirror}":                                                           "from.folder",
-		write + "timeout: 30":                                                              "with its unit",
-		write + "sync: full":                                                               "kind: export",
-		write + "from: {query: x}":                                                         "kind: read",
-		write + "from: {format: hive_text}":                                                "to.schema",
-		write + "errors: {limit: 1}":                                                       "errors.policy",
-		write + "post_sql: 'SELECT @dya', params: {day: DATE}":                             "did you mean day?",
-		write + "params: {n: {type: INT64, default: many}}":                                "params.n.default",
-		write + "lookups: [p]":                                                             "no lookup pipeline p",
-		write + "labels: {Team: a}":                                                        "lower-case",
-		write + "trigger: {files: 'gs://drop/**'}, archive: {succeeded: 'gs://drop/done'}": "archive.succeeded: p would start itself",
-		write + "trigger: {files: 'gs://drop/{a}/*'}, errors: {policy: reject, to: 'gs://drop/x'}":    "errors.to: p would start itself",
+		to + "mode: statement, sql: 'SELECT 1 -- TEMP_EXTERNAL_TABLE'}": "must name " +
+			"TEMP_EXTERNAL_TABLE",
+		to + "cluster: [a, b, c, d, e]}":                                     "at most 4",
+		to + "schema: {a: NUMBER}}":                                          "to.schema.a",
+		to + "action: truncate}, trigger: {files: 'gs://drop/*', batch: {}}": "trigger.batch",
+		to + "mode: merge, keys: [a]}, columns: {rename: {a: b}}":            "a is renamed; write b",
+		to + "strategy: mirror}":                                             "from.folder",
+		write + "timeout: 30":                                                "with its unit",
+		write + "sync: full":                                                 "kind: export",
+		write + "from: {query: x}":                                           "kind: read",
+		write + "from: {format: hive_text}":                                  "to.schema",
+		write + "errors: {limit: 1}":                                         "errors.policy",
+		write + "post_sql: 'SELECT @dya', params: {day: DATE}":               "did you mean day?",
+		write + "params: {n: {type: INT64, default: many}}":                  "params.n.default",
+		write + "lookups: [p]":                                               "no lookup pipeline p",
+		write + "labels: {Team: a}":                                          "lower-case",
+		write + "trigger: {files: 'gs://drop/**'}, archive: {succeeded: 'gs://drop/done'}": "archive.succeeded: " +
+			"p would start itself",
+		write + "trigger: {files: 'gs://drop/{a}/*'}, errors: {policy: reject, to: 'gs://drop/x'}": "errors.to: " +
+			"p would start itself",
 		write + "trigger: {files: 'gs://drop/**/*.csv'}, errors: {policy: reject, to: 'gs://drop/x'}": "",
 		write + "trigger: {files: 'gs://drop/*.csv'}, archive: {failed: 'gs://drop/failed/'}":         "",
 		write + "trigger: {files: 'gs://drop/in/{shop}/*'}, archive: {failed: 'gs://drop/{shop}x/'}":  "",
-		write + "trigger: {topic: in}, notify: {topic: in}":                                           "notify.topic: p would start itself",
-		write + "trigger: {files: 'gs://drop/{a}/*', marker: 'gs://drop/{b}/_DONE'}":                  "{b} is not a capture",
-		read + "to: {files: 'gs://out/{day}'}":                                                        "{day} is not under params",
-		read + "to: {files: 'gs://out/', format: parquet, delimiter: ';'}":                            "format: csv",
-		read + "to: {files: 'gs://out/', topic: rows}":                                                "only one of files and topic",
-		read + "to: {table: d.u}, trigger: {after: p}":                                                "p -> p",
-		read + "to: {table: d.u}, trigger: {schedule: '@daily'}":                                      "five fields",
-		read + "to: {table: d.u}, trigger: {schedule: '0 0 30 2 *'}":                                  "never comes",
-		read + "to: {table: d.u}, trigger: {timezone: Oslo}":                                          "time zone",
-		"kind: read, from: {query: 'SELECT 1 /* [[node-number]] */', nodes: 3}":                       "node-number",
-		"kind: read, from: {table: d.t, cursor: {column: a, lag: 1h}}, to: {table: d.u}":              "from.cursor.lag",
-		"kind: read, from: {table: d.t, cursor: a, limit: 5}":                                         "from.limit",
-		lookup + "multiple: first}":                                                                   "needs order_by",
-		lookup + "defaults: {x: 1}}":                                                                  "is not returned",
-		lookup + "cache: memory}, lookups: [p]":                                                       "look itself up",
-		"kind: lookup, lookup: {query: 'SELECT @c AS n', return: n, cache: memory}":                   "cannot be cached",
-		"kind: lookup, lookup: {query: 'SELECT @c AS n', return: n}":                                  "",
+		write + "trigger: {topic: in}, notify: {topic: " +
+			"in}": "notify.topic: p would start itself",
+		write + "trigger: {files: 'gs://drop/{a}/*', marker: 'gs://drop/{b}/_DONE'}": "{b} is " +
+			"not a capture",
+		read + "to: {files: 'gs://out/{day}'}": "{day} is not " +
+			"under params",
+		read + "to: {files: 'gs://out/', format: parquet, delimiter: ';'}": "format: csv",
+		read + "to: {files: 'gs://out/', topic: rows}": "only one of " +
+			"files and topic",
+		read + "to: {table: d.u}, trigger: {after: p}":                          "p -> p",
+		read + "to: {table: d.u}, trigger: {schedule: '@daily'}":                "five fields",
+		read + "to: {table: d.u}, trigger: {schedule: '0 0 30 2 *'}":            "never comes",
+		read + "to: {table: d.u}, trigger: {timezone: Oslo}":                    "time zone",
+		"kind: read, from: {query: 'SELECT 1 /* [[node-number]] */', nodes: 3}": "node-number",
+		"kind: read, from: {table: d.t, cursor: {column: a, lag: 1h}}, to: {table: " +
+			"d.u}": "from.cursor.lag",
+		"kind: read, from: {table: d.t, cursor: a, limit: 5}": "from.limit",
+		lookup + "multiple: first}":                           "needs order_by",
+		lookup + "defaults: {x: 1}}": "is " +
+			"not returned",
+		lookup + "cache: memory}, lookups: [p]": "look itself up",
+		"kind: lookup, lookup: {query: 'SELECT @c AS n', return: n, cache: " +
+			"memory}": "cannot be cached",
+		"kind: lookup, lookup: {query: 'SELECT @c AS n', return: n}": "",
 	} {
 		_, err := parse("pipelines: {p: {" + pipeline + "}}")
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {

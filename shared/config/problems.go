@@ -83,8 +83,10 @@ func Suggest(name string, choices []string) string {
 func nearest(name string, choices []string) (near string) {
 	// Other tools' words come first, since the nearest spelling would mislead: an upsert is not an insert.
 	foreign := map[string]string{
-		"upsert": "merge", "scd2": "history", "overwrite": "truncate", "ignore": "discard", "primary_key": "keys", "type": "kind",
-		"source": "from", "target": "to", "destination": "to", "sink": "to", "cron": "schedule", "sep": "delimiter", "separator": "delimiter",
+		"upsert": "merge", "scd2": "history", "overwrite": "truncate", "ignore": "discard", "primary_key": "keys",
+		"type":   "kind",
+		"source": "from", "target": "to", "destination": "to", "sink": "to", "cron": "schedule", "sep": "delimiter",
+		"separator": "delimiter",
 	}
 	if own := foreign[strings.ToLower(name)]; own != "" && slices.Contains(choices, own) {
 		return own

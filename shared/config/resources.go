@@ -50,7 +50,8 @@ func (c *Config) Names() []string {
 func (c *Config) Buckets() []string {
 	names := []string{c.Staging.Bucket}
 	for _, p := range c.Pipelines {
-		for _, uri := range []string{p.Trigger.Files, p.Trigger.Marker, p.From.Folder, p.To.Files, p.Errors.To, p.Archive.Succeeded, p.Archive.Failed} {
+		for _, uri := range []string{p.Trigger.Files, p.Trigger.Marker, p.From.Folder, p.To.Files, p.Errors.To,
+			p.Archive.Succeeded, p.Archive.Failed} {
 			names = append(names, BucketOf(uri))
 		}
 	}

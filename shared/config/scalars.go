@@ -132,7 +132,8 @@ func (d *decoder) decodeScalar(node *yaml.Node, into reflect.Value, key string, 
 
 // literalOf keeps as text what YAML would change, such as 007.
 func literalOf(node *yaml.Node, text string) Literal {
-	resolved := (&yaml.Node{Kind: yaml.ScalarNode, Style: node.Style, Tag: strings.TrimPrefix(node.Tag, "!!str"), Value: text}).ShortTag()
+	resolved := (&yaml.Node{Kind: yaml.ScalarNode, Style: node.Style, Tag: strings.TrimPrefix(node.Tag, "!!str"),
+		Value: text}).ShortTag()
 	_, tooLong := strconv.ParseInt(text, 10, 64)
 	_, notFloat := strconv.ParseFloat(text, 64)
 	switch {
@@ -190,7 +191,8 @@ func parseSize(text string) (Size, error) {
 
 func parseDuration(text string) (time.Duration, error) {
 	const day = 24 * time.Hour
-	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && days > 0 && strings.HasSuffix(text, "d") {
+	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && days > 0 &&
+		strings.HasSuffix(text, "d") {
 		return time.Duration(days) * day, nil
 	}
 	duration, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
@@ -205,7 +207,8 @@ func parseText(text string, tag reflect.StructTag) (string, error) {
 		return checkForm(tag.Get("form"), text)
 	}
 	choices := strings.Split(tag.Get("enum"), ",")
-	if choice := cmp.Or(aliasesOf(tag)[strings.ToLower(text)], strings.ToLower(text)); slices.Contains(choices, choice) {
+	choice := cmp.Or(aliasesOf(tag)[strings.ToLower(text)], strings.ToLower(text))
+	if slices.Contains(choices, choice) {
 		return choice, nil
 	}
 	return text, fmt.Errorf("%q is unknown; %s", text, Suggest(text, choices))

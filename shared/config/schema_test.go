@@ -172,7 +172,8 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	const manual, marker = "../../docs/config.md", "<!-- The rest is generated: go generate ./shared/config -->\n"
 	page, _ := os.ReadFile(manual)
 	prose, _, _ := strings.Cut(string(page), marker)
-	for path, want := range map[string]string{"sluice.schema.json": string(schema) + "\n", manual: prose + marker + d.reference()} {
+	for path, want := range map[string]string{"sluice.schema.json": string(schema) + "\n",
+		manual: prose + marker + d.reference()} {
 		if *update {
 			if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 				t.Fatal(err)

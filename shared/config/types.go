@@ -149,7 +149,8 @@ type Trigger struct {
 	Files string `json:"files,omitzero" yaml:"files" form:"glob"`
 	// Poll is how often a remote is asked for new files (5m).
 	Poll time.Duration `json:"poll,omitzero" yaml:"poll"`
-	// Settle is how long a file on an SFTP server must stay unchanged before it is taken (30s, or poll if that is less).
+	// Settle is how long a file on an SFTP server must stay unchanged before it is taken (30s, or poll if that is
+	// less).
 	Settle time.Duration `json:"settle,omitzero" yaml:"settle"`
 	// Batch has files wait for each other on purpose, and go in one commit.
 	Batch *Batch `json:"batch,omitzero" yaml:"batch"`

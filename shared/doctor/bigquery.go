@@ -152,7 +152,8 @@ func (c *connection) checkTarget(ctx context.Context, to config.To) (string, err
 		return "", fmt.Errorf("%s is a view or an external table, which cannot be written", name)
 	}
 	// Rights are checked before the statement is, so other complaints about it do not matter.
-	if err := c.dryRun(ctx, "DELETE FROM `"+name.String()+"` WHERE FALSE", info.Location); err != nil && strings.Contains(err.Error(), "Access Denied") {
+	if err := c.dryRun(ctx, "DELETE FROM `"+name.String()+"` WHERE FALSE", info.Location); err != nil &&
+		strings.Contains(err.Error(), "Access Denied") {
 		return grant, err
 	}
 	if to.OnMismatch == config.MismatchAlter {
@@ -165,7 +166,8 @@ func (c *connection) checkTarget(ctx context.Context, to config.To) (string, err
 	}
 	if !near(c.stagingLocation, info.Location) {
 		return fmt.Sprintf(
-				"gcloud storage buckets create gs://NEW_BUCKET --project %s --location %s, and name it in staging.bucket",
+				"gcloud storage buckets create gs://NEW_BUCKET --project %s --location %s, "+
+					"and name it in staging.bucket",
 				c.Subject.Project,
 				info.Location,
 			),
@@ -195,5 +197,6 @@ func near(bucket, dataset string) bool {
 	bucket, dataset = strings.ToLower(bucket), strings.ToLower(dataset)
 	return bucket == "" || bucket == dataset ||
 		dataset == "us" &&
-			(strings.HasPrefix(bucket, "us-") || strings.HasPrefix(bucket, "nam")) || dataset == "eu" && strings.HasPrefix(bucket, "eur")
+			(strings.HasPrefix(bucket, "us-") || strings.HasPrefix(bucket, "nam")) ||
+		dataset == "eu" && strings.HasPrefix(bucket, "eur")
 }

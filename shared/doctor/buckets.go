@@ -88,7 +88,10 @@ func (e *examination) checkBucket(
 	} else if err != nil {
 		return "", err
 	}
-	if missing := slices.DeleteFunc(needed, func(permission string) bool { return slices.Contains(held, permission) }); len(missing) > 0 {
+	if missing := slices.DeleteFunc(needed, func(permission string) bool {
+		return slices.Contains(held,
+			permission)
+	}); len(missing) > 0 {
 		return grant(role), fmt.Errorf("missing %s", strings.Join(missing, ", "))
 	}
 	if name != e.Config.Staging.Bucket {
@@ -118,7 +121,8 @@ func (e *examination) checkLifecycle(bucket *storage.BucketAttrs) (string, error
 		if rule.Action.Type == storage.DeleteAction && live && len(when.MatchesSuffix) == 0 &&
 			(len(when.MatchesPrefix) == 0 || slices.ContainsFunc(when.MatchesPrefix, reachesLedger)) {
 			return fmt.Sprintf(
-					"limit the rule to the prefixes %swork/ and %suploads/, or: gcloud storage buckets update gs://%s --clear-lifecycle",
+					"limit the rule to the prefixes %swork/ and %suploads/, or: "+
+						"gcloud storage buckets update gs://%s --clear-lifecycle",
 					prefix,
 					prefix,
 					bucket.Name,

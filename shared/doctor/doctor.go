@@ -93,7 +93,8 @@ func (e *examination) check(
 	switch {
 	case mentions("SERVICE_DISABLED") || mentions("accessNotConfigured") || mentions("before or it is disabled"):
 		fix = fmt.Sprintf("gcloud services enable %s.googleapis.com --project %s", api, e.Project)
-	case gcp.HasStatus(err, http.StatusUnauthorized) || status.Code(err) == codes.Unauthenticated || mentions("default credentials") || mentions("invalid_grant"):
+	case gcp.HasStatus(err, http.StatusUnauthorized) || status.Code(err) == codes.Unauthenticated ||
+		mentions("default credentials") || mentions("invalid_grant"):
 		fix = "gcloud auth application-default login"
 	}
 	if message, refused := gcp.Refusal(err); refused {
@@ -130,7 +131,8 @@ func (e *examination) checkQueue(ctx context.Context) (string, error) {
 	queue, err := client.GetQueue(ctx, &cloudtaskspb.GetQueueRequest{Name: e.Queue})
 	switch {
 	case status.Code(err) == codes.PermissionDenied:
-		return fmt.Sprintf("gcloud tasks queues add-iam-policy-binding %s --member %s --role roles/cloudtasks.viewer", e.Queue, e.Member), err
+		return fmt.Sprintf("gcloud tasks queues add-iam-policy-binding %s --member %s --role roles/cloudtasks.viewer",
+			e.Queue, e.Member), err
 	case err != nil:
 		return "gcloud tasks queues create " + e.Queue, err
 	case queue.State != cloudtaskspb.Queue_RUNNING:

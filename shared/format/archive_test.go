@@ -92,7 +92,8 @@ func TestPacked(t *testing.T) {
 }
 
 func TestAFailedFetchIsNotTheFilesFault(t *testing.T) {
-	for name, text := range map[string]string{"plain": noise(80000), "gzip": gzipped(noise(80000)), "zip": zipped("a.csv", noise(200000))} {
+	for name, text := range map[string]string{"plain": noise(80000), "gzip": gzipped(noise(80000)),
+		"zip": zipped("a.csv", noise(200000))} {
 		for _, fault := range []error{io.EOF, io.ErrUnexpectedEOF, errors.New("reset")} {
 			file := input.Bytes(name, []byte(text))
 			file.Range = func(_ context.Context, offset, length int64) (io.ReadCloser, error) {

@@ -126,7 +126,8 @@ func TestDelimited_KeepsEveryTextThatTheStandardLibraryWrites(t *testing.T) {
 		for id := range r.IntN(1 << r.IntN(14)) {
 			row := []string{fmt.Sprint(id), "", ""}
 			for range r.IntN(8) {
-				row[1+r.IntN(2)] += pick(r, `"`, `\`, ",", ";", "\t", "|", " ", "\n", "\r\n", "é", "1", strings.Repeat("x", r.IntN(100)))
+				row[1+r.IntN(2)] += pick(r, `"`, `\`, ",", ";", "\t", "|", " ", "\n", "\r\n", "é", "1",
+					strings.Repeat("x", r.IntN(100)))
 			}
 			table = append(table, row)
 		}

@@ -62,7 +62,8 @@ func readShard(t testing.TB, request input.Request) (s shard) {
 	return s
 }
 
-// readSplit reads a file as a run does. It gives its rows, good and bad, and how many slices guessed their start wrongly.
+// readSplit reads a file as a run does. It gives its rows, good and bad, and how many slices guessed their start
+// wrongly.
 func readSplit(t testing.TB, job reading, sliceSize int64) (lines []string, misses int, err error) {
 	t.Helper()
 	layout, sample, err := format.Probe(t.Context(), job.Files[0], job.Options, sliceSize)
@@ -285,8 +286,9 @@ func TestSlicesFarIntoAFileFindTheirFirstRow(t *testing.T) {
 		"no quotes":                 {"plain", "too,many"},
 		"rare quotes":               append(slices.Repeat([]string{"plain", "too,many"}, 5000), `"a,b"`),
 		"long fields":               {`"` + strings.Repeat(fake.String(), 150) + `"`},
-		"long prose":                append(slices.Repeat([]string{"short"}, 200), `"`+strings.Repeat("Some words.\n", 12000)+`"`),
-		"escaped quotes":            {"\"a \\\"b\\\",\n1,c\""},
+		"long prose": append(slices.Repeat([]string{"short"}, 200),
+			`"`+strings.Repeat("Some words.\n", 12000)+`"`),
+		"escaped quotes": {"\"a \\\"b\\\",\n1,c\""},
 	} {
 		text := []byte("id,v\r\n")
 		for n := 0; len(text) < 330_000; n++ {

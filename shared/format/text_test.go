@@ -98,19 +98,25 @@ func TestDelimited_LikeClean(t *testing.T) {
 	with := func(from, to string) string { return strings.ReplaceAll(clean, from, to) }
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(with(",", "\t"))
 	for name, text := range map[string]string{
-		"clean": clean, "semicolons": with(",", ";"), "tabs": with(",", "\t"), "pipes": with(",", "|"), "spaced": with(",", ", "),
-		"crlf": with("\n", "\r\n"), "cr": with("\n", "\r"), "unended": strings.TrimSpace(clean), "gaps": with("\n", "\n  \n,,,\r\n"),
-		"bom": "\ufeff" + clean, "utf16": utf16, "sep": "sep=:\r\n" + with(",", ":"), "dos": clean + "\x1a", "far down": strings.Repeat("\r\n", 300_000) + with(",", ";"),
-		"padded title": "Price list,,,\n,,,\n" + clean, "bare title": "Price list\n\n" + clean, "close title": "Prices, 2024\n" + with(",", ";"),
-		"comments": "# Exported: 2024-01-01\n# By: Bo, Ann\n" + clean, "groups": "Details,,Values,\n" + clean,
+		"clean": clean, "semicolons": with(",", ";"), "tabs": with(",", "\t"), "pipes": with(",", "|"),
+		"spaced": with(",", ", "),
+		"crlf":   with("\n", "\r\n"), "cr": with("\n", "\r"), "unended": strings.TrimSpace(clean),
+		"gaps": with("\n", "\n  \n,,,\r\n"),
+		"bom":  "\ufeff" + clean, "utf16": utf16, "sep": "sep=:\r\n" + with(",", ":"), "dos": clean + "\x1a",
+		"far down":     strings.Repeat("\r\n", 300_000) + with(",", ";"),
+		"padded title": "Price list,,,\n,,,\n" + clean, "bare title": "Price list\n\n" + clean,
+		"close title": "Prices, 2024\n" + with(",", ";"),
+		"comments":    "# Exported: 2024-01-01\n# By: Bo, Ann\n" + clean, "groups": "Details,,Values,\n" + clean,
 		"bank":     "Account;123\nFrom;2024\nTo;2025\nOwner;Bo\nBank;X\n\n" + with(",", ";"),
-		"trailing": with("\n", ",\n"), "trailing in header": strings.Replace(clean, "\n", ",\n", 1), "offset": "," + with("\n", "\n,"),
+		"trailing": with("\n", ",\n"), "trailing in header": strings.Replace(clean, "\n", ",\n", 1),
+		"offset":           "," + with("\n", "\n,"),
 		"trailing in rows": strings.Replace(with("\n", ",\n"), ",\n", "\n", 1),
-		"quoted":           `"` + strings.TrimSuffix(strings.NewReplacer(",", `","`, "\n", "\"\n\"").Replace(clean), `"`),
-		"german":           "id;name;price;day\n1;Zoë;1.234,5;31.01.2024\n2;Bo;0,25;01.02.2024\n",
-		"french":           "id;name;price;day\n1;Zoë;1\u202f234,5;31/01/2024\n2;Bo;0,25;01/02/2024\n",
-		"us":               "id,name,price,day\n1,Zoë,\"1,234.50\",1/31/2024\n2,Bo,.25,2/1/2024\n",
-		"words":            "id,name,price,day\n 1 ,Zoë, 1234.5,31-Jan-2024\n2,Bo,0.25 , \"Feb 1, 2024\"\n",
+		"quoted": `"` + strings.TrimSuffix(strings.NewReplacer(",", `","`, "\n", "\"\n\"").Replace(clean),
+			`"`),
+		"german": "id;name;price;day\n1;Zoë;1.234,5;31.01.2024\n2;Bo;0,25;01.02.2024\n",
+		"french": "id;name;price;day\n1;Zoë;1\u202f234,5;31/01/2024\n2;Bo;0,25;01/02/2024\n",
+		"us":     "id,name,price,day\n1,Zoë,\"1,234.50\",1/31/2024\n2,Bo,.25,2/1/2024\n",
+		"words":  "id,name,price,day\n 1 ,Zoë, 1234.5,31-Jan-2024\n2,Bo,0.25 , \"Feb 1, 2024\"\n",
 	} {
 		check(t, example{name: name, text: text, want: cleanRows})
 	}
@@ -149,7 +155,8 @@ func TestDelimited_Rows(t *testing.T) {
 		example{text: "", want: ""},
 		example{text: "a,b\n", want: "a STRING, b STRING"},
 		example{
-			text: "id,v\n1,\n2,\"\"\n3,NA\n4,a\x00b\n5,\"x\r\ny\"\n6,5\" disk\n7, padded \n8,\"a \"\"b\"\"\"\n9,\"Hi\" she said\n",
+			text: "id,v\n1,\n2,\"\"\n3,NA\n4,a\x00b\n5,\"x\r\ny\"\n6,5\" disk\n7, padded \n8,\"a \"\"b\"\"\"\n" +
+				"9,\"Hi\" she said\n",
 			want: `id INT64, v STRING | 1,null | 2,"" | 3,"NA" | 4,"a\u0000b" | 5,"x\r\ny" | 6,"5\" disk" | 7," padded " | 8,"a \"b\"" | 9,"\"Hi\" she said"`,
 		},
 		example{text: `id,v` + "\n" + `1,"say \"hi\", \\o/"` + "\n", want: `id INT64, v STRING | 1,"say \"hi\", \\o/"`},
@@ -327,8 +334,10 @@ func TestScan_ALateValueDecidesEveryRow(t *testing.T) {
 	const count = 20000
 	for _, c := range []struct{ early, late, table, want string }{
 		{"7,7.50,", "1.5,A7,2024-01-31", "", `a NUMERIC, b STRING, c DATE | "7","7.50",null | `},
-		{`03/04/2024,"1,234",1.25`, `04/13/2024,"1,05",123456789.12345`, "", `a DATE, b NUMERIC, c NUMERIC | "2024-03-04","1.234","1.25" | `},
-		{`03/04/2024,"1,234",x`, `04/13/2024,"1,5",x`, "a DATE, b NUMERIC", `a DATE, b NUMERIC, c STRING | "2024-03-04","1.234","x" | `},
+		{`03/04/2024,"1,234",1.25`, `04/13/2024,"1,05",123456789.12345`, "",
+			`a DATE, b NUMERIC, c NUMERIC | "2024-03-04","1.234","1.25" | `},
+		{`03/04/2024,"1,234",x`, `04/13/2024,"1,5",x`, "a DATE, b NUMERIC",
+			`a DATE, b NUMERIC, c STRING | "2024-03-04","1.234","x" | `},
 	} {
 		text := "a,b,c\n" + strings.Repeat(c.early+"\n", 3*count) + c.late + "\n"
 		got, err := describe(
@@ -367,7 +376,8 @@ func TestJSON(t *testing.T) {
 		example{text: "[]", want: ""},
 		example{text: `{"id":1,"v":"a"}` + strings.Repeat(" ", 1<<20) + `{"id":2}`, want: two},
 		example{
-			text: `{"id":1,"u":{"a":"x"},"mix":1,"code":"7812"}` + "\n" + `{"mix":{"k": 2},"u":{"b":2.5,"a":"\ud83d\ude00\n"},"id":9007199254740993}`,
+			text: `{"id":1,"u":{"a":"x"},"mix":1,"code":"7812"}` + "\n" +
+				`{"mix":{"k": 2},"u":{"b":2.5,"a":"\ud83d\ude00\n"},"id":9007199254740993}`,
 			want: `id INT64, u STRUCT<a STRING, b NUMERIC>, mix JSON, code STRING | 1,{"a":"x","b":null},1,"7812" | 9007199254740993,{"a":"😀\n","b":"2.5"},{"k":2},null`,
 		},
 		example{
@@ -380,12 +390,14 @@ func TestJSON(t *testing.T) {
 		example{text: `{"a":1,"A":2,"a b":3}`, want: "a INT64, A_2 INT64, a_b INT64 | 1,2,3"},
 		example{
 			name: "a.jsonl",
-			text: "{\"l\":[1],\"junk\n{\"l\":[2]}\n{\"l\":[3,{\"x\":}]}\n[1]\n{\"l\":[],\"l\":[]}\n{\"l\":[0x]}\n{\"l\":[4]}\n",
+			text: "{\"l\":[1],\"junk\n{\"l\":[2]}\n{\"l\":[3,{\"x\":}]}\n[1]\n{\"l\":[],\"l\":[]}\n{\"l\":[0x]}\n" +
+				"{\"l\":[4]}\n",
 			want: "l ARRAY<INT64> | [2] | [4] | bad 1 | bad 3 | bad 4 | bad 5 | bad 6 l",
 		},
 		example{
 			name: "a stray brace.jsonl",
-			text: `{"a":1}, ` + "\r\n" + `{"a":2},"b":2}` + "\n" + `{"a":3},{"a":4},"b":4}` + "\n" + `{"a":5} {"a":6}` + "\n" + `{"a":7}{"a":}` + "\n" + `{"a":8}}`,
+			text: `{"a":1}, ` + "\r\n" + `{"a":2},"b":2}` + "\n" + `{"a":3},{"a":4},"b":4}` + "\n" + `{"a":5} {"a":6}` +
+				"\n" + `{"a":7}{"a":}` + "\n" + `{"a":8}}`,
 			want: `a INT64 | 1 | 5 | 6 | bad 2 | bad 3 | bad 5 | bad 6`,
 		},
 		example{
@@ -413,8 +425,9 @@ func TestJSON(t *testing.T) {
 		example{text: "[{\"id\":1}\n{\"id\":2}]", want: "!line 2|comma"},
 		example{
 			table: "n NUMERIC, s STRING, r STRUCT<a INT64 NOT NULL, l ARRAY<INT64>>",
-			text:  `{"n":"1.234","s":{"k":1},"r":{"a":1}}` + "\n" + `{"s":5}` + "\n" + `{"r":{}}` + "\n" + `{"r":3}` + "\n" + `{"r":{"a":1,"l":[1,null]}}` + "\n" + `{"n":[]}`,
-			want:  `n NUMERIC, s STRING, r STRUCT<a INT64, l ARRAY<INT64>> | "1.234","{\"k\":1}",{"a":1,"l":[]} | null,"5",null | bad 3 r.a | bad 4 r | bad 5 r.l | bad 6 n`,
+			text: `{"n":"1.234","s":{"k":1},"r":{"a":1}}` + "\n" + `{"s":5}` + "\n" + `{"r":{}}` + "\n" + `{"r":3}` +
+				"\n" + `{"r":{"a":1,"l":[1,null]}}` + "\n" + `{"n":[]}`,
+			want: `n NUMERIC, s STRING, r STRUCT<a INT64, l ARRAY<INT64>> | "1.234","{\"k\":1}",{"a":1,"l":[]} | null,"5",null | bad 3 r.a | bad 4 r | bad 5 r.l | bad 6 n`,
 		},
 		example{
 			table: "r STRUCT<a INT64>",

@@ -56,7 +56,8 @@ func (e Endpoints) GRPC(address string) []option.ClientOption {
 		return nil
 	}
 	options := []option.ClientOption{option.WithEndpoint(address), option.WithoutAuthentication()}
-	for _, dial := range append([]grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials())}, e.Dial...) {
+	plain := grpc.WithTransportCredentials(insecure.NewCredentials())
+	for _, dial := range append([]grpc.DialOption{plain}, e.Dial...) {
 		options = append(options, option.WithGRPCDialOption(dial))
 	}
 	return options

@@ -72,7 +72,8 @@ func (p Prior) Refusal(file File) error {
 			file.Name(), p.Run)
 	}
 	return failure.New("%s was appended by run %s, and now has other content, so appending it could double rows. "+
-		"Set to.resent to append if each version holds new rows. If a new version corrects the old, set it to replace, "+
+		"Set to.resent to append if each version holds new rows. If a new version corrects the old, "+
+		"set it to replace, "+
 		"which needs a table that was loaded that way",
 		file.Name(), p.Run)
 }

@@ -46,7 +46,8 @@ func TestARequestsLogsSpansAndMetricsFollowItsTrace(t *testing.T) {
 		t.Fatal(err)
 	}
 	for field, want := range map[string]any{
-		"severity": "WARNING", "message": "slow", "run": "r1", "shard": 3.0, "logging.googleapis.com/trace": "projects/acme/traces/" + traceID,
+		"severity": "WARNING", "message": "slow", "run": "r1", "shard": 3.0,
+		"logging.googleapis.com/trace": "projects/acme/traces/" + traceID,
 	} {
 		if entry[field] != want {
 			t.Errorf("%s is %v, want %v", field, entry[field], want)

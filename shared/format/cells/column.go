@@ -44,7 +44,8 @@ type column struct {
 func (t *Table) newColumn(syntax *Syntax, seen infer.Column, parent *infer.Plan, place int, path string) *column {
 	c := &column{table: t, syntax: syntax, seen: seen, name: path + seen.Name, unknown: place == infer.Unknown}
 	c.slow = syntax.Kind == Sheet || slices.ContainsFunc(syntax.Nulls, func(null string) bool {
-		return !scalar.NewParser(schema.Field{}, scalar.Rules{}).Classify([]byte(null)).Kinds.Only(scalar.Text | scalar.Blank | scalar.Flag)
+		classifier := scalar.NewParser(schema.Field{}, scalar.Rules{})
+		return !classifier.Classify([]byte(null)).Kinds.Only(scalar.Text | scalar.Blank | scalar.Flag)
 	})
 	switch {
 	case place == infer.Omitted:
@@ -246,7 +247,8 @@ func (c *column) parse(row int, raw []byte) *scalar.Value {
 		c.table.contradict(c.plan.Fixed, row, c.name, "the element repeats or has parts, but its column holds one "+
 			"value; declare the column as an ARRAY, a STRUCT or JSON")
 		return nil
-	case c.field.Type == schema.JSON && (c.syntax.Kind == JSON || form == Quoted && c.syntax.Kind == Sheet && !c.plan.Targeted):
+	case c.field.Type == schema.JSON && c.syntax.Kind == JSON,
+		c.field.Type == schema.JSON && form == Quoted && c.syntax.Kind == Sheet && !c.plan.Targeted:
 		text = raw
 	}
 	value, err := c.parser(form).Parse(text)

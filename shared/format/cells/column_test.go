@@ -38,12 +38,15 @@ func spelling(r *rand.Rand, kind schema.Type, mark string, noise int) string {
 	case kind == schema.Time:
 		text = when.Format(time.TimeOnly) + pick("", "", "."+digits(r, 11), " PM", "Z")
 	case kind.IsInstant():
-		text = when.Format(pick(time.DateTime, "2006-01-02T15:04:05", "2006-01-02T00:00:00")) + pick("", "."+digits(r, 11)) + pick("", "Z", "+00", "-05:30", " UTC", "+14:00")
+		text = when.Format(pick(time.DateTime, "2006-01-02T15:04:05", "2006-01-02T00:00:00")) +
+			pick("", "."+digits(r, 11)) + pick("", "Z", "+00", "-05:30", " UTC", "+14:00")
 	case kind == schema.Float64 && r.IntN(2) == 0:
 		text = strings.Replace(strconv.FormatFloat(r.NormFloat64()*math.Pow10(r.IntN(16)-4), 'f', -1, 64), ".", mark, 1)
 	case kind == schema.Float64 && r.IntN(2) == 0:
-		text = strings.Replace(strconv.FormatFloat(r.NormFloat64()*math.Pow10(r.IntN(50)-30), 'e', r.IntN(20)-1, 64), ".", mark, 1)
-		text = strings.NewReplacer("e-0", pick("e-0", "E-", "e-00"), "e+0", pick("e+0", "E", "e-10")).Replace(pick(text, text, "0e+00", "9"+mark+"9999999999999999e+02"))
+		text = strings.Replace(strconv.FormatFloat(r.NormFloat64()*math.Pow10(r.IntN(50)-30), 'e', r.IntN(20)-1, 64),
+			".", mark, 1)
+		text = strings.NewReplacer("e-0", pick("e-0", "E-", "e-00"), "e+0",
+			pick("e+0", "E", "e-10")).Replace(pick(text, text, "0e+00", "9"+mark+"9999999999999999e+02"))
 	case kind == schema.String && noise%2 == 0:
 		for range 3 + r.IntN(30) {
 			text += pick("a", "words ", `""`, `\"`, `\n`, `\\`, pick("é", `\u00e9`, "b", "c", pick(`"`, `\`)))
@@ -72,7 +75,8 @@ func readAll(field schema.Field, syntax Syntax, locale infer.Locale, texts []str
 		data = append(append(data, text...), '7') // A loop that reads past a cell's end shows.
 	}
 	cells := table.Pairs(append(data, make([]byte, scan.Padding)...)[:len(data)], bounds, field.Type != schema.String)
-	c, observer := table.newColumn(&syntax, header[0], &reading.Row, 0, ""), table.newColumn(&syntax, header[0], nil, infer.Unknown, "")
+	c, observer := table.newColumn(&syntax, header[0], &reading.Row, 0, ""),
+		table.newColumn(&syntax, header[0], nil, infer.Unknown, "")
 	adjust(c)
 	adjust(observer)
 	values := c.Read(cells)
@@ -93,7 +97,8 @@ func readAll(field schema.Field, syntax Syntax, locale infer.Locale, texts []str
 var loopSeeds = flag.Int("loops", 2000, "how many random columns to read")
 
 func TestColumn_EveryLoopAgreesWithTheParser(t *testing.T) {
-	types := []string{"INT64", "NUMERIC", "NUMERIC(6, 2)", "FLOAT64", "BOOL", "DATE", "TIME", "DATETIME", "TIMESTAMP", "STRING(6)", "STRING"}
+	types := []string{"INT64", "NUMERIC", "NUMERIC(6, 2)", "FLOAT64", "BOOL", "DATE", "TIME", "DATETIME", "TIMESTAMP",
+		"STRING(6)", "STRING"}
 	for seed := range *loopSeeds {
 		r := rand.New(rand.NewPCG(uint64(seed), 0))
 		field, _ := schema.ParseType(types[seed%len(types)])

@@ -81,7 +81,9 @@ func (r *run) lexFloats(mark byte, row int, lexed []printed) int {
 		}
 		places = max(places, 0)
 		first, second := min(places, 8), min(places, 16)
-		head, middle, tail := leading(at, count+1, first), leading(at, count+9, second-first), leading(at, count+17, places-second)
+		head := leading(at, count+1, first)
+		middle := leading(at, count+9, second-first)
+		tail := leading(at, count+17, places-second)
 		digits := (whole*scalar.Pow10(first)+eightDigits(head))*scalar.Pow10(second-first) + eightDigits(middle)
 		if notDigits(head)|notDigits(middle)|notDigits(tail) != 0 ||
 			digits >= scalar.Pow10(scalar.PrintedDigits-places+second) {

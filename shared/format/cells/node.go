@@ -186,7 +186,8 @@ func (n *node) disown() {
 		return
 	}
 	key := infer.Key(n.seen.Name)
-	parent.members, parent.byKey[key] = parent.members[:len(parent.members)-1], parent.byKey[key][:len(parent.byKey[key])-1]
+	parent.members = parent.members[:len(parent.members)-1]
+	parent.byKey[key] = parent.byKey[key][:len(parent.byKey[key])-1]
 	if delete(parent.byName, n.seen.Name); len(parent.byKey[key]) == 0 {
 		delete(parent.byKey, key)
 	}

@@ -180,7 +180,8 @@ func (s *Syntax) fault(raw []byte) string {
 		return `\N is how a database dump spells NULL; set from.escape to backslash if the file is one, ` +
 			`or to none if it is text, or add it to from.nulls`
 	case s.Kind != JSON:
-		return scalar.Quote(string(raw)) + ` has text after its closing quote; double each quote inside quotes, or set from.quote to "" if the file uses none`
+		return scalar.Quote(string(raw)) + ` has text after its closing quote; double each quote inside quotes, ` +
+			`or set from.quote to "" if the file uses none`
 	case raw[0] == '"':
 		return scalar.Quote(string(raw)) + " has an escape that stands for no character"
 	}

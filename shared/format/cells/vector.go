@@ -47,8 +47,10 @@ func (t *tally) shape(comma bool) (shape scalar.Shape) {
 	}
 	shape.Scale = max(t.places, (bits.Len64(t.decimals)+7)/8)
 	when := func(seen bool, kinds scalar.Kind) scalar.Kind { return kinds * scalar.Kind(one(seen)) }
-	shape.Kinds = when(t.largest|t.open != 0, scalar.Number) | when(t.largest > scalar.LargestExactFloat+1, scalar.Long) |
-		when(t.marked != 0, scalar.Marked|only) | when(t.open != 0, open) | when(t.suffix != 0 || t.places > schema.NumericScale, scalar.Float)
+	shape.Kinds = when(t.largest|t.open != 0, scalar.Number) |
+		when(t.largest > scalar.LargestExactFloat+1, scalar.Long) |
+		when(t.marked != 0, scalar.Marked|only) | when(t.open != 0, open) |
+		when(t.suffix != 0 || t.places > schema.NumericScale, scalar.Float)
 	return shape
 }
 

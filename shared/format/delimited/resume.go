@@ -103,7 +103,8 @@ type hypothesis struct {
 func (h *hypothesis) find(dialect scan.Dialect, inQuotes bool, at int, ended bool) {
 	h.fields.Scan(h.data, dialect, inQuotes)
 	for _, last := range h.fields.RowEnds {
-		if h.start = scan.AfterLineEnd(h.data, int(h.fields.Bounds[last])); h.start >= at && (ended || h.start < len(h.data) || h.data[h.start-1] == '\n') {
+		h.start = scan.AfterLineEnd(h.data, int(h.fields.Bounds[last]))
+		if h.start >= at && (ended || h.start < len(h.data) || h.data[h.start-1] == '\n') {
 			return
 		}
 	}

@@ -158,7 +158,8 @@ func (r *Reader) readHeader() error {
 			}
 		}
 	case 2:
-		if literals, distances = r.take(5)+257, r.take(5)+1; literals > 286 || distances > 30 || !r.readLengths(lengths[:literals+distances]) {
+		literals, distances = r.take(5)+257, r.take(5)+1
+		if literals > 286 || distances > 30 || !r.readLengths(lengths[:literals+distances]) {
 			return errCorrupt
 		}
 	default:

@@ -17,7 +17,8 @@ func sample(r *rand.Rand, size int) []byte {
 	for len(data) < size {
 		switch count := 1 + r.IntN(1<<r.IntN(11)); r.IntN(4) {
 		case 0:
-			for from := max(0, len(data)-1-r.IntN(1<<r.IntN(16))); count > 0 && len(data) > 0; count, from = count-1, from+1 {
+			for from := max(0, len(data)-1-r.IntN(1<<r.IntN(16))); count > 0 && len(data) > 0; count, from = count-1,
+				from+1 {
 				data = append(data, data[from])
 			}
 		case 1:
@@ -70,7 +71,8 @@ func TestGzip_RefusesEveryCutAndNeverGivesWrongBytesForIt(t *testing.T) {
 	for _, level := range []int{0, 6} {
 		packed := pack(t, data, level)
 		for size := 1; size < len(packed); size++ {
-			if got, err := io.ReadAll(NewGzip(bytes.NewReader(packed[:size]), 0)); err == nil || !bytes.HasPrefix(data, got) {
+			if got, err := io.ReadAll(NewGzip(bytes.NewReader(packed[:size]), 0)); err == nil ||
+				!bytes.HasPrefix(data, got) {
 				t.Fatalf("level %d cut at %d: got %d bytes, %v", level, size, len(got), err)
 			}
 		}

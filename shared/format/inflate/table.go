@@ -85,7 +85,8 @@ func (t *table) build(lengths []uint8, first int, entryOf func(symbol int) uint3
 				entries[prefix] = special | uint32(len(entries))<<valueShift | uint32(first)
 				entries = append(entries, make([]uint32, 1<<(longestCode-first))...)
 			}
-			part, code, length = entries[entries[prefix]>>valueShift:][:1<<(longestCode-first)], code>>first, length-first
+			part = entries[entries[prefix]>>valueShift:][:1<<(longestCode-first)]
+			code, length = code>>first, length-first
 		}
 		for entry := entryOf(symbol) + uint32(length|length<<codeShift); code < len(part); code += 1 << length {
 			part[code] = entry

@@ -32,13 +32,16 @@ func TestCSVDialects(t *testing.T) {
 	}{
 		"no rows":        {output.Options{}, `[]`, "a,b c\n"},
 		"NULL and empty": {output.Options{}, `[{"b c":""},{"a":"1"},{"b c":" "}]`, "a,b c\n,\"\"\n1,\n,\" \"\n"},
-		"quotes":         {output.Options{NoHeader: true}, `[{"b c":"5\" x"},{"b c":"a\rb"},{"b c":"a;b"}]`, ",\"5\"\" x\"\n,\"a\rb\"\n,a;b\n"},
-		"a partner's":    {output.Options{Delimiter: ";", Quote: "'", LineEnd: "CRLF"}, `[{"a":"1.5","b c":"it's;\""}]`, "a;b c\r\n1.5;'it''s;\"'\r\n"},
-		"odd delimiter":  {output.Options{Delimiter: ". "}, `[{"a":"1.5","b c":"x"}]`, "a. b c\n\"1.5\". x\n"},
-		"spaces":         {output.Options{Delimiter: " "}, `[]`, "a \"b c\"\n"},
-		"Windows":        {output.Options{Encoding: "windows-1252", NoHeader: true}, `[{"b c":"é€"}]`, ",\xe9\x80\n"},
-		"UTF-16":         {output.Options{Encoding: "utf-16", NoHeader: true}, `[{"b c":"é"}]`, "\xff\xfe,\x00\xe9\x00\n\x00"},
-		"a BOM":          {output.Options{Encoding: "utf-8-sig"}, `[{}]`, "\ufeffa,b c\n,\n"},
+		"quotes": {output.Options{NoHeader: true}, `[{"b c":"5\" x"},{"b c":"a\rb"},{"b c":"a;b"}]`,
+			",\"5\"\" x\"\n,\"a\rb\"\n,a;b\n"},
+		"a partner's": {output.Options{Delimiter: ";", Quote: "'", LineEnd: "CRLF"}, `[{"a":"1.5","b c":"it's;\""}]`,
+			"a;b c\r\n1.5;'it''s;\"'\r\n"},
+		"odd delimiter": {output.Options{Delimiter: ". "}, `[{"a":"1.5","b c":"x"}]`, "a. b c\n\"1.5\". x\n"},
+		"spaces":        {output.Options{Delimiter: " "}, `[]`, "a \"b c\"\n"},
+		"Windows":       {output.Options{Encoding: "windows-1252", NoHeader: true}, `[{"b c":"é€"}]`, ",\xe9\x80\n"},
+		"UTF-16": {output.Options{Encoding: "utf-16", NoHeader: true}, `[{"b c":"é"}]`,
+			"\xff\xfe,\x00\xe9\x00\n\x00"},
+		"a BOM": {output.Options{Encoding: "utf-8-sig"}, `[{}]`, "\ufeffa,b c\n,\n"},
 	} {
 		if got := string(csvOf(t, columns, c.options, c.rows)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -59,7 +62,8 @@ func TestALoneColumnQuotesWhateverCouldPassForADelimiter(t *testing.T) {
 }
 
 func TestBadSettingsAreRefused(t *testing.T) {
-	for _, options := range []output.Options{{Delimiter: `"`}, {Delimiter: "\n"}, {LineEnd: "x"}, {Encoding: "klingon"}, {Compression: "snappy"}} {
+	for _, options := range []output.Options{{Delimiter: `"`}, {Delimiter: "\n"}, {LineEnd: "x"}, {Encoding: "klingon"},
+		{Compression: "snappy"}} {
 		if _, err := NewCSV(io.Discard, nil, options); err == nil {
 			t.Errorf("%+v was taken", options)
 		}
@@ -123,7 +127,8 @@ func TestRandomTablesParseWithTheStandardLibrary(t *testing.T) {
 }
 
 func BenchmarkWrite(b *testing.B) {
-	for name, open := range map[string]func(io.Writer, schema.Schema, output.Options) (*Writer, error){"csv": NewCSV, "jsonl": NewJSON} {
+	for name, open := range map[string]func(io.Writer, schema.Schema, output.Options) (*Writer, error){"csv": NewCSV,
+		"jsonl": NewJSON} {
 		b.Run(name, func(b *testing.B) {
 			rowstest.BenchmarkWriter(b, func(out io.Writer, columns schema.Schema) (rows.Writer, error) {
 				return open(out, columns, output.Options{})

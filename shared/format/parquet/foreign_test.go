@@ -109,7 +109,8 @@ func TestTypes(t *testing.T) {
 	}{
 		{types.Int8, `[-128]`, "INT64", `-128`, ""},
 		{types.Uint32, `[4294967295]`, "INT64", `4294967295`, ""},
-		{types.Uint64, `[9223372036854775807,9223372036854775808]`, "INT64", `9223372036854775807`, `"9223372036854775808" is too large`},
+		{types.Uint64, `[9223372036854775807,9223372036854775808]`, "INT64", `9223372036854775807`,
+			`"9223372036854775808" is too large`},
 		{types.Float32, `[0.5]`, "FLOAT64", `0.5`, ""},
 		{fixed.Float16, `[-1.5,65504]`, "FLOAT64", `-1.5 65504`, ""},
 		{fixed.Time32ms, `["23:59:59.999"]`, "TIME", `"23:59:59.999"`, ""},
@@ -118,10 +119,13 @@ func TestTypes(t *testing.T) {
 		{&arrow.TimestampType{Unit: arrow.Millisecond}, `[null,253402300800000]`, "DATETIME", `null`, "10000-01-01"},
 		{fixed.Date32, `[2932896,2932897]`, "DATE", `"9999-12-31"`, "10000-01-01"},
 		{&arrow.Decimal128Type{Precision: 5, Scale: 2}, `["-999.99"]`, "NUMERIC", `"-999.99"`, ""},
-		{&arrow.Decimal128Type{Precision: 38, Scale: 38}, `["-0.00000000000000000000000000000000000001"]`, "BIGNUMERIC", `"-0.00000000000000000000000000000000000001"`, ""},
-		{&arrow.Decimal256Type{Precision: 50, Scale: 40}, `["0.5","0.0000000000000000000000000000000000000001"]`, "BIGNUMERIC", `"0.5"`, "0.0000000000000000000000000000000000000001 does not fit"},
+		{&arrow.Decimal128Type{Precision: 38, Scale: 38}, `["-0.00000000000000000000000000000000000001"]`, "BIGNUMERIC",
+			`"-0.00000000000000000000000000000000000001"`, ""},
+		{&arrow.Decimal256Type{Precision: 50, Scale: 40}, `["0.5","0.0000000000000000000000000000000000000001"]`,
+			"BIGNUMERIC", `"0.5"`, "0.0000000000000000000000000000000000000001 does not fit"},
 		{&arrow.FixedSizeBinaryType{ByteWidth: 2}, `["AP8="]`, "BYTES", `"AP8="`, ""},
-		{arrow.MapOf(arrow.BinaryTypes.String, types.Int32), `[[{"key":"k","value":null}],null]`, "ARRAY<STRUCT<key STRING, value INT64>>", `[{"key":"k","value":null}] []`, ""},
+		{arrow.MapOf(arrow.BinaryTypes.String, types.Int32), `[[{"key":"k","value":null}],null]`,
+			"ARRAY<STRUCT<key STRING, value INT64>>", `[{"key":"k","value":null}] []`, ""},
 		{arrow.ListOf(fixed.Date32), `[[0],[0,-800000]]`, "ARRAY<DATE>", `["1970-01-01"]`, "outside the years"},
 		{arrow.ListOf(types.Int32), `[[1],null,[null,2]]`, "JSON", `[1] null [null,2]`, ""},
 		{arrow.ListOf(arrow.ListOf(types.Int32)), `[[[1],null,[]]]`, "JSON", `[[1],null,[]]`, ""},
@@ -147,10 +151,13 @@ func TestATargetDecidesTheType(t *testing.T) {
 		target            schema.Field
 		values, want, bad string
 	}{
-		{&arrow.TimestampType{Unit: arrow.Microsecond}, schema.Field{Type: schema.Timestamp}, `[1]`, `"1970-01-01T00:00:00.000001Z"`, ""},
-		{arrow.PrimitiveTypes.Uint64, schema.Field{Type: schema.Numeric}, `[18446744073709551615]`, `"18446744073709551615"`, ""},
+		{&arrow.TimestampType{Unit: arrow.Microsecond}, schema.Field{Type: schema.Timestamp}, `[1]`,
+			`"1970-01-01T00:00:00.000001Z"`, ""},
+		{arrow.PrimitiveTypes.Uint64, schema.Field{Type: schema.Numeric}, `[18446744073709551615]`,
+			`"18446744073709551615"`, ""},
 		{arrow.BinaryTypes.Binary, schema.Field{Type: schema.String}, `["YQ==","/w=="]`, `"a"`, "not UTF-8"},
-		{arrow.ListOf(arrow.PrimitiveTypes.Int32), schema.Field{Type: schema.Int64, Repeated: true}, `[[1],[null]]`, `[1]`, "NULL element"},
+		{arrow.ListOf(arrow.PrimitiveTypes.Int32), schema.Field{Type: schema.Int64, Repeated: true}, `[[1],[null]]`,
+			`[1]`, "NULL element"},
 	} {
 		c.target.Name = "A"
 		got, err := typedtest.Read(
@@ -208,7 +215,8 @@ func TestOlderShapesOfList(t *testing.T) {
 		{list(part("element", format.Repeated, x, y)), "ARRAY<STRUCT<x INT64, y INT64>>"},
 		{list(part("array", format.Repeated, x)), "ARRAY<STRUCT<x INT64>>"},
 		{list(part("a_tuple", format.Repeated, x)), "ARRAY<STRUCT<x INT64>>"},
-		{as(deprecated.MapKeyValue, part("a", format.Optional, part("map", format.Repeated, x, y))), "ARRAY<STRUCT<key INT64, value INT64>>"},
+		{as(deprecated.MapKeyValue, part("a", format.Optional, part("map", format.Repeated, x, y))),
+			"ARRAY<STRUCT<key INT64, value INT64>>"},
 		{as(deprecated.Map, part("a", format.Optional, part("key_value", format.Repeated, x))), "ARRAY<INT64>"},
 	} {
 		if got := new(tree).field(c.column, levels{}).shape.Decoded().TypeName(); got != c.want {

@@ -19,7 +19,9 @@ func appendHybrid(dst []byte, values []int32, width int) []byte {
 	packed := 0
 	for at := 0; at+step <= len(values); {
 		value := values[at]
-		if (values[at+1]^value)|(values[at+7]^value)|(values[at+13]^value)|(values[at+19]^value)|(values[at+25]^value)|(values[at+step-1]^value) != 0 {
+		early := (values[at+1] ^ value) | (values[at+7] ^ value) | (values[at+13] ^ value)
+		late := (values[at+19] ^ value) | (values[at+25] ^ value) | (values[at+step-1] ^ value)
+		if early|late != 0 {
 			at += step
 			continue
 		}

@@ -98,7 +98,8 @@ func TestStagedJSONAndGeographyAreStrings(t *testing.T) {
 func TestValuesThatTheFileCannotHoldFailTheWrite(t *testing.T) {
 	cents := schema.Field{Name: "a", Type: schema.Numeric, Within: schema.Digits{Precision: 4, Scale: 2}}
 	for value, field := range map[string]schema.Field{
-		`"0.001"`: cents, `"-100"`: cents, `"18446744073709551616"`: cents, `[1,null]`: {Name: "a", Type: schema.Int64, Repeated: true},
+		`"0.001"`: cents, `"-100"`: cents, `"18446744073709551616"`: cents,
+		`[1,null]`: {Name: "a", Type: schema.Int64, Repeated: true},
 	} {
 		w, _ := NewWriter(io.Discard, schema.Schema{field}, output.Options{})
 		if w.Write(rowstest.Table(t, schema.Schema{field}, `[{"a":`+value+`}]`)) == nil {

@@ -79,7 +79,8 @@ func (v *values) start(encoding format.Encoding, data []byte, most int) {
 	switch {
 	case encoding == format.Plain || len(data) == 0: // a page of NULLs may have no bytes at all
 		v.encoding = format.Plain
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary: //nolint:staticcheck // many writers still use the older name
+	case encoding == format.RLEDictionary,
+		encoding == format.PlainDictionary: //nolint:staticcheck // many writers still use the older name
 		v.encoding = format.RLEDictionary
 		v.runs.start(data[1:], int(data[0]))
 	case encoding == format.RLE && v.physical == format.Boolean:
@@ -211,7 +212,8 @@ func (v *values) plainFixed(data []byte, count int) {
 	case format.Int96:
 		const julianEpoch = 2440588
 		for i := range words {
-			nanos, day := int64(binary.LittleEndian.Uint64(data[12*i:])), int32(binary.LittleEndian.Uint32(data[12*i+8:]))
+			nanos := int64(binary.LittleEndian.Uint64(data[12*i:]))
+			day := int32(binary.LittleEndian.Uint32(data[12*i+8:]))
 			words[i] = typed.Micros((int64(day)-julianEpoch)*86400, nanos)
 		}
 	case format.FixedLenByteArray:

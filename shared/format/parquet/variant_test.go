@@ -16,7 +16,8 @@ import (
 func TestVariantsAreJSON(t *testing.T) {
 	const metadata = "\x01\x02\x00\x01\x02ab"
 	stored, err := schema.ParseType(
-		"STRUCT<metadata BYTES, value BYTES, typed_value STRUCT<a STRUCT<value BYTES, typed_value ARRAY<STRUCT<value BYTES, typed_value NUMERIC>>>>>",
+		"STRUCT<metadata BYTES, value BYTES, typed_value STRUCT<a STRUCT<value BYTES, " +
+			"typed_value ARRAY<STRUCT<value BYTES, typed_value NUMERIC>>>>>",
 	)
 	if err != nil {
 		t.Fatal(err)
@@ -29,7 +30,8 @@ func TestVariantsAreJSON(t *testing.T) {
 		{spell("\x03\x02\x00\x01\x04\x04\x09hi"), `null`, `[true,"hi"]`},
 		{spell("\x02\x02\x00\x01\x01\x00\x02\x00\x08"), `null`, `{"a":false,"b":null}`},
 		{`null`, `{"a":{}}`, `{}`},
-		{spell("\x02\x01\x01\x00\x01\x04"), `{"a":{"typed_value":[{"typed_value":"1.5"},{"value":` + spell("\x05x") + `},{}]}}`, `{"a":[1.5,"x",null],"b":true}`},
+		{spell("\x02\x01\x01\x00\x01\x04"), `{"a":{"typed_value":[{"typed_value":"1.5"},{"value":` + spell("\x05x") +
+			`},{}]}}`, `{"a":[1.5,"x",null],"b":true}`},
 	} {
 		v := variant{leaf: typed.Plain(schema.JSON), stored: stored}
 		group := rowstest.Array(
@@ -38,7 +40,8 @@ func TestVariantsAreJSON(t *testing.T) {
 			fmt.Sprintf(`[null,{"metadata":%s,"value":%s,"typed_value":%s}]`, spell(metadata), c.value, c.shredded),
 		)
 		got := v.toJSON(rows.Checked{Values: group})
-		if spelled := rowstest.Spell(schema.Field{Type: schema.JSON}, got.Values); spelled != "[null,"+c.want+"]" || got.Misfits != nil {
+		if spelled := rowstest.Spell(schema.Field{Type: schema.JSON}, got.Values); spelled != "[null,"+c.want+"]" ||
+			got.Misfits != nil {
 			t.Errorf("got %s, %v; want %s", spelled, got.Misfits, c.want)
 		}
 	}

@@ -113,7 +113,8 @@ func (d *variantDecoder) members(encoded []byte, depth int, shredded []string) {
 	values := cutTable(rest, int(count), header&3+1)
 	for i := range int(count) {
 		id := ids.offset(i)
-		if name, _ := cut(d.keys.from(id), d.keys.offset(id+1)-d.keys.offset(id)); !slices.Contains(shredded, string(name)) {
+		name, _ := cut(d.keys.from(id), d.keys.offset(id+1)-d.keys.offset(id))
+		if !slices.Contains(shredded, string(name)) {
 			d.key(name)
 			d.value(values.from(i), depth+1)
 		}

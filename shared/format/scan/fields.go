@@ -98,7 +98,8 @@ func (f *Fields) sift(data []byte, base int, dialect Dialect, free int) int {
 		}
 		for rest := b.delimiters; rest != 0 && len(dialect.Delimiter) > 1; rest &= rest - 1 {
 			at := start + bits.TrailingZeros64(rest)
-			if end := at + len(dialect.Delimiter); at >= free && end <= len(data) && string(data[at:end]) == dialect.Delimiter {
+			end := at + len(dialect.Delimiter)
+			if at >= free && end <= len(data) && string(data[at:end]) == dialect.Delimiter {
 				free = end
 			} else {
 				b.delimiters &^= rest & -rest

@@ -78,7 +78,8 @@ func indexPortable(c *carry, blocks []block, bounds, rowEnds []uint32) int {
 		}
 		afterReturns := b.returns<<1 | c.returned
 		c.untidy, c.lone = c.untidy|(closers<<1|c.closer)&^separators, c.lone|afterReturns&^b.feeds
-		c.inside, c.mayOpen, c.closer, c.returned = uint64(int64(quoted)>>63), (separators|closers)>>63, closers>>63, b.returns>>63
+		c.inside, c.mayOpen = uint64(int64(quoted)>>63), (separators|closers)>>63
+		c.closer, c.returned = closers>>63, b.returns>>63
 		separators, c.feeds = separators&^quoted, c.feeds+bits.OnesCount64(b.feeds)
 		for ends := (b.feeds&^afterReturns | b.returns) & separators; ends != 0; ends &= ends - 1 {
 			rowEnds[c.rowEnds] = uint32(c.bounds + bits.OnesCount64(separators&(ends&-ends-1)))

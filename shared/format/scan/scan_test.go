@@ -48,12 +48,15 @@ func checkScanners(t *testing.T, text string, choice uint8) {
 	bounds, rowEnds, open := walk(text, dialect, inside)
 	vector, portable := Fields{}, Fields{portable: true}
 	for _, f := range []*Fields{&vector, &portable} {
-		if f.Scan(padded(text), dialect, inside); !slices.Equal(f.Bounds, bounds) || !slices.Equal(f.RowEnds, rowEnds) || f.Open != open {
-			t.Fatalf("%q in %+v, inside %v, portable %v:\n got %v %v\nwant %v %v", text, dialect, inside, f.portable, f.Bounds, f.RowEnds, bounds, rowEnds)
+		if f.Scan(padded(text), dialect, inside); !slices.Equal(f.Bounds, bounds) ||
+			!slices.Equal(f.RowEnds, rowEnds) || f.Open != open {
+			t.Fatalf("%q in %+v, inside %v, portable %v:\n got %v %v\nwant %v %v", text, dialect, inside, f.portable,
+				f.Bounds, f.RowEnds, bounds, rowEnds)
 		}
 	}
 	half := len(text) / 2
-	if vector.Plain != portable.Plain || CountLines([]byte(text), vector.LoneReturns) != CountLines([]byte(text), true) ||
+	if vector.Plain != portable.Plain || CountLines([]byte(text), vector.LoneReturns) != CountLines([]byte(text),
+		true) ||
 		vector.Lines([]byte(text), half) != CountLines([]byte(text[:half]), vector.LoneReturns) ||
 		vector.carry.feeds != portable.carry.feeds {
 		t.Fatalf("%q: the flags are wrong", text)
@@ -75,7 +78,8 @@ func checkScanners(t *testing.T, text string, choice uint8) {
 }
 
 func TestScanners_AgreeWithEachOtherAndTheDefinition(t *testing.T) {
-	pieces := []string{",", ",", `"`, `""`, "'", "\n", "\r\n", "\r", " ", "\t", `\`, "¦", "¢", "a", "}", "]", "\x00", "\xff", strings.Repeat("x", 61)}
+	pieces := []string{",", ",", `"`, `""`, "'", "\n", "\r\n", "\r", " ", "\t", `\`, "¦", "¢", "a", "}", "]", "\x00",
+		"\xff", strings.Repeat("x", 61)}
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 1000 {
 		var text strings.Builder

@@ -170,9 +170,11 @@ func (c *Client) insert(ctx context.Context, job Job) (*bigquery.Job, error) {
 		return load.Run(ctx)
 	case job.Extract != nil:
 		files := bigquery.NewGCSReference(job.Extract.URI)
-		files.DestinationFormat, files.Compression = bigquery.DataFormat(job.Extract.Format), bigquery.Compression(job.Extract.Compression)
+		files.DestinationFormat = bigquery.DataFormat(job.Extract.Format)
+		files.Compression = bigquery.Compression(job.Extract.Compression)
 		extract := c.table(job.Extract.From).ExtractorTo(files)
-		extract.JobIDConfig, extract.Labels, extract.UseAvroLogicalTypes = id, job.Labels, files.DestinationFormat == bigquery.Avro
+		extract.JobIDConfig, extract.Labels = id, job.Labels
+		extract.UseAvroLogicalTypes = files.DestinationFormat == bigquery.Avro
 		return extract.Run(ctx)
 	}
 	query := c.query(*job.Query)

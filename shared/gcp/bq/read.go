@@ -161,7 +161,8 @@ func (m *messages) Read(p []byte) (int, error) {
 		}
 		if err := m.receive(); err != nil {
 			m.call, breaks = nil, breaks+1
-			if m.err = gcp.Wrap(err, "reading rows"); failure.Final(m.err) || breaks > maxBreaks || gax.Sleep(m.ctx, pause.Pause()) != nil {
+			m.err = gcp.Wrap(err, "reading rows")
+			if failure.Final(m.err) || breaks > maxBreaks || gax.Sleep(m.ctx, pause.Pause()) != nil {
 				return 0, m.err
 			}
 			m.err = nil

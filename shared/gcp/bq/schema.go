@@ -71,7 +71,9 @@ func withAdded(have bigquery.Schema, want schema.Schema) (bigquery.Schema, bool)
 		}
 		h := have[i]
 		if (h.Description == "" && f.Description != "") || (h.DefaultValueExpression == "" && f.Default != "") {
-			h.Description, h.DefaultValueExpression, changed = cmp.Or(h.Description, f.Description), cmp.Or(h.DefaultValueExpression, f.Default), true
+			h.Description = cmp.Or(h.Description, f.Description)
+			h.DefaultValueExpression = cmp.Or(h.DefaultValueExpression, f.Default)
+			changed = true
 		}
 		if h.Type == bigquery.RecordFieldType {
 			members, added := withAdded(h.Schema, f.Fields)

@@ -87,7 +87,8 @@ func guarded(fields bigquery.Schema) bool {
 
 // HasRowPolicies reports whether row access policies hide some of a table's rows.
 func (c *Client) HasRowPolicies(ctx context.Context, name table.Name) (bool, error) {
-	listed, err := c.generated.RowAccessPolicies.List(name.Project, name.Dataset, name.Table).PageSize(1).Context(ctx).Do()
+	policies := c.generated.RowAccessPolicies.List(name.Project, name.Dataset, name.Table)
+	listed, err := policies.PageSize(1).Context(ctx).Do()
 	if err != nil {
 		return false, gcp.Wrap(err, "listing the row access policies of %s", name)
 	}
@@ -149,7 +150,8 @@ func (c *Client) Ensure(ctx context.Context, want table.Info) error {
 	if columns, added := withAdded(meta.Schema, want.Schema); added {
 		update.Schema = columns
 	}
-	if _, _, cluster := layoutOf(want); cluster != nil && (meta.Clustering == nil || !slices.Equal(meta.Clustering.Fields, cluster.Fields)) {
+	if _, _, cluster := layoutOf(want); cluster != nil &&
+		(meta.Clustering == nil || !slices.Equal(meta.Clustering.Fields, cluster.Fields)) {
 		update.Clustering = cluster
 	}
 	if update.Schema != nil || update.Clustering != nil {

@@ -108,7 +108,8 @@ func (t Retrier) check(ctx context.Context, r *run.Run, ended run.Result, force 
 	case force || refused != nil:
 		return refused
 	case ended.Report.Committed:
-		return Risk("run " + r.ID + " took effect in part, and a retry starts over, so look at its error first").refusal()
+		return Risk("run " + r.ID + " took effect in part, and a retry starts over, " +
+			"so look at its error first").refusal()
 	case p.FindsOwnInput():
 		return nil // Its input is read afresh.
 	}

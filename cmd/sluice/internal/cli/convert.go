@@ -19,11 +19,13 @@ func (a *app) convertCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "convert IN OUT",
 		Short: "Convert a file to another format, with no service",
-		Long: "Reads a file as load does, and writes .csv, .tsv, .jsonl, .parquet, .avro or .xlsx; text may end in .gz or .zst.\n" +
+		Long: "Reads a file as load does, and writes .csv, .tsv, .jsonl, .parquet, .avro or .xlsx; " +
+			"text may end in .gz or .zst.\n" +
 			"--set takes the keys of from, those of to for files, to.schema, columns and errors.\n" +
 			"With errors.policy=reject, bad rows go to OUT.rejects.jsonl.",
-		Example: "  sluice convert orders.csv orders.parquet\n  sluice convert book.xlsx prices.csv --set from.sheet=Prices --set to.delimiter=';'",
-		Args:    cobra.ExactArgs(2),
+		Example: "  sluice convert orders.csv orders.parquet\n  sluice convert book.xlsx prices.csv --set " +
+			"from.sheet=Prices --set to.delimiter=';'",
+		Args: cobra.ExactArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.convert(command.Context(), args[0], args[1], settings)
 		},

@@ -27,8 +27,9 @@ func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "Take a tour of write, lookup, read and export",
-		Long:  "Runs all four verbs on the stand-ins, and shows each result. It needs no set-up and leaves nothing behind.",
-		Args:  cobra.NoArgs,
+		Long: "Runs all four verbs on the stand-ins, and shows each result. " +
+			"It needs no set-up and leaves nothing behind.",
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if a.target != targetLocal {
 				return usage("demo works only with --target local")
@@ -93,7 +94,8 @@ func (t *tour) walk() {
 	t.quote(demoFile("sluice.yaml"))
 
 	t.say(
-		"1. write. A file from a German spreadsheet lands in gs://drop/orders/, with a title row, semicolons and decimal commas:",
+		"1. write. A file from a German spreadsheet lands in gs://drop/orders/, with a title row, " +
+			"semicolons and decimal commas:",
 	)
 	t.quote(demoFile("monday.csv"))
 	t.drop("monday.csv")
@@ -122,7 +124,8 @@ func (t *tour) walk() {
 	t.query("SELECT day, page, views FROM web.visits ORDER BY day, page")
 
 	t.say(
-		"Next, try a file of your own:\n\n  sluice load FILE data.first\n  sluice sql 'SELECT * FROM data.first LIMIT 10'\n  sluice init FILE",
+		"Next, try a file of your own:\n\n  sluice load FILE data.first\n" +
+			"  sluice sql 'SELECT * FROM data.first LIMIT 10'\n  sluice init FILE",
 	)
 }
 

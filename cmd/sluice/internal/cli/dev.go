@@ -34,7 +34,8 @@ func (a *app) devCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "dev",
 		Short: "Serve the functions, the console and the stand-ins on this machine",
-		Long: "Serves everything on loopback until stopped. Triggers and schedules fire, and the config reloads when it is saved.\n" +
+		Long: "Serves everything on loopback until stopped. Triggers and schedules fire, " +
+			"and the config reloads when it is saved.\n" +
 			"Other sluice commands on the same state use this server.",
 		Example: "  sluice dev\n  sluice dev --latency\n  sluice dev --json --port 0 --faults 0.1 --seed 7",
 		Args:    cobra.NoArgs,
@@ -65,8 +66,10 @@ func (a *app) devCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.IntVar(&options.Port, "port", 8480, "the `PORT` of the functions and the console, with the stand-ins on the next four; 0 picks free ones")
-	flags.Float64Var(&rate, "faults", 0, "the `RATE` at which the functions' calls and deliveries fail, repeat or come late")
+	flags.IntVar(&options.Port, "port", 8480,
+		"the `PORT` of the functions and the console, with the stand-ins on the next four; 0 picks free ones")
+	flags.Float64Var(&rate, "faults", 0, "the `RATE` at which the functions' calls and deliveries fail, "+
+		"repeat or come late")
 	flags.Uint64Var(&seed, "seed", 0, "the `N` from which faults are drawn (default random)")
 	flags.BoolVar(&slow, "latency", false, "make the functions' calls and deliveries take as long as Google's")
 	return command
@@ -82,7 +85,8 @@ func (a *app) serve(ctx context.Context, options session.DevOptions) (err error)
 		if a.json {
 			return printJSON(a.out, at)
 		}
-		_, err := fmt.Fprintf(a.out, devBanner, at.Project, at.Console, at.Functions, at.Storage, at.BigQuery, at.BigQueryGRPC, at.PubSub)
+		_, err := fmt.Fprintf(a.out, devBanner, at.Project, at.Console, at.Functions, at.Storage, at.BigQuery,
+			at.BigQueryGRPC, at.PubSub)
 		return err
 	})
 	if errors.Is(err, session.ErrNoStandIns) {

@@ -106,7 +106,8 @@ func (a *app) createConfig(text string) error {
 func draftConfig(path string, columns schema.Schema, settings []string) (name, text string) {
 	base := filepath.Base(path)
 	name = feedName(base)
-	from := "    # The separator, header, numbers and dates are found from each file. To fix one:\n    # from: {delimiter: \";\", date_order: dmy}\n"
+	from := "    # The separator, header, numbers and dates are found from each file. To fix one:\n    # from: " +
+		"{delimiter: \";\", date_order: dmy}\n"
 	if len(settings) > 0 {
 		from = "    from:\n"
 	}

@@ -61,7 +61,9 @@ func expand(paths []string) (expanded []string, err error) {
 
 // claimFolder chooses the place to which a local folder is synced. Until release is called no other command on this
 // machine syncs there, or the run would read that command's files in place of its own.
-func (o operator) claimFolder(ctx context.Context, dir string, adHoc bool, request *order.Request) (release func() error, err error) {
+func (o operator) claimFolder(
+	ctx context.Context, dir string, adHoc bool, request *order.Request,
+) (release func() error, err error) {
 	// Runs with other parameters write elsewhere, so each set of them has its own copy.
 	key := ledger.Key(request.Params)
 	if adHoc {

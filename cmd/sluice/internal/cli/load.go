@@ -36,8 +36,10 @@ func (a *app) loadCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "load FILE... TABLE",
 		Short: "Write files into a table, with no config",
-		Long: "Loads CSV, JSON, Parquet, Avro, ORC or xlsx files, compressed or not, in one commit. It creates the table if it is\n" +
-			"missing. A file that was appended before is skipped. A FILE may be a gs:// URI or glob, a folder, or - for standard input.",
+		Long: "Loads CSV, JSON, Parquet, Avro, ORC or xlsx files, compressed or not, in one commit. " +
+			"It creates the table if it is\n" +
+			"missing. A file that was appended before is skipped. A FILE may be a gs:// URI or glob, a folder, " +
+			"or - for standard input.",
 		Example: `  sluice load orders.csv shop.orders
   sluice load changes/*.jsonl.gz shop.orders --mode merge --keys id
   sluice load export.txt shop.prices --action replace --set from.encoding=windows-1252`,

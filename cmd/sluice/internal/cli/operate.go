@@ -16,7 +16,9 @@ import (
 )
 
 // operate makes the body of a command that needs the engine, but none of the config's pipelines by name.
-func (a *app) operate(work func(ctx context.Context, o operator, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) operate(
+	work func(ctx context.Context, o operator, args []string) error,
+) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		cfg, err := a.looseConfig()
 		if err != nil {
@@ -35,7 +37,8 @@ func (a *app) retryCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "retry ID",
 		Short: "Run a failed or cancelled run again",
-		Long: "Runs the same input again under today's config. If the run had committed, only what follows the commit is done.\n" +
+		Long: "Runs the same input again under today's config. If the run had committed, " +
+			"only what follows the commit is done.\n" +
 			"Once a retry has succeeded, another does nothing.\n" +
 			"With --rejected it takes only the rows that the run rejected, and never lands one twice.",
 		Example: "  sluice retry 9f2c41d07ab3e5608c1d22fa",
@@ -116,7 +119,8 @@ func (a *app) cancelCommand() *cobra.Command {
 			if err != nil {
 				return asUsage(err)
 			}
-			if err := o.conclude(o.out, report); report.Status == run.Cancelled || report.Status == run.Failed && !report.Committed {
+			hadNoEffect := report.Status == run.Cancelled || report.Status == run.Failed && !report.Committed
+			if err := o.conclude(o.out, report); hadNoEffect {
 				return nil
 			} else if err != nil {
 				return err
@@ -128,9 +132,10 @@ func (a *app) cancelCommand() *cobra.Command {
 
 func (a *app) backfillCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "backfill PIPELINE",
-		Short:             "Run a pipeline on the files that its trigger has missed",
-		Long:              "Takes in each file that matches trigger.files and has had no run, in name order, and waits for them all.",
+		Use:   "backfill PIPELINE",
+		Short: "Run a pipeline on the files that its trigger has missed",
+		Long: "Takes in each file that matches trigger.files and has had no run, in name order, " +
+			"and waits for them all.",
 		Example:           "  sluice backfill orders",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completePipeline,
@@ -148,7 +153,8 @@ func (a *app) backfillCommand() *cobra.Command {
 	}
 }
 
-// backfill cancels nothing when it is interrupted: a cancelled run is its file's run, so the next backfill would pass the file over.
+// backfill cancels nothing when it is interrupted: a cancelled run is its file's run, so the next backfill would pass
+// the file over.
 func (o operator) backfill(ctx context.Context, pipeline string) (err error) {
 	defer func() {
 		if err != nil && interrupted(ctx) {
@@ -193,7 +199,8 @@ func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Check APIs, permissions, locations and the queue",
-		Long: "Checks what the config needs of its target, and prints the command that fixes each fault. It changes nothing.\n" +
+		Long: "Checks what the config needs of its target, and prints the command that fixes each fault. " +
+			"It changes nothing.\n" +
 			"With --target cloud it checks your own rights; with a URL, those of the deployed functions.",
 		Example: "  sluice doctor --target cloud",
 		Args:    cobra.NoArgs,

@@ -59,7 +59,8 @@ func Run(ctx context.Context, args []string, in io.Reader, out, log io.Writer) (
 		if cause := recover(); cause != nil {
 			fmt.Fprintf(
 				log,
-				"sluice: internal error: %v\nPlease report it, with the output of the same command under SLUICE_DEBUG=1.\n",
+				"sluice: internal error: %v\nPlease report it, with the output of the same command under "+
+					"SLUICE_DEBUG=1.\n",
 				cause,
 			)
 			if status = exitFailed; os.Getenv("SLUICE_DEBUG") != "" {
@@ -130,7 +131,8 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "sluice",
 		Short: "Move data into and out of BigQuery, exactly once",
-		Long: "Sluice moves data into and out of BigQuery. Every row lands exactly once, and no value is silently changed.\n" +
+		Long: "Sluice moves data into and out of BigQuery. Every row lands exactly once, " +
+			"and no value is silently changed.\n" +
 			"By default it runs whole on this machine, on stand-ins for Google's services.",
 		Example: `  sluice demo
   sluice load orders.csv shop.orders --mode merge --keys id
@@ -143,9 +145,12 @@ func (a *app) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.configPath, "config", "sluice.yaml", "the config `FILE`")
 	flags.StringVar(&a.stateDir, "state", ".sluice", "the `DIR` of local data")
-	flags.StringVar(&a.target, "target", targetLocal, "the `TARGET`: local, cloud (with your Google credentials) or a deployed console's URL")
-	flags.StringVar(&a.project, "project", "", "the project `ID` for --target cloud, if the config's default connection has none")
-	flags.StringVar(&a.stagingBucket, "staging-bucket", "", "the bucket `NAME` for --target cloud, if the config has no staging.bucket")
+	flags.StringVar(&a.target, "target", targetLocal,
+		"the `TARGET`: local, cloud (with your Google credentials) or a deployed console's URL")
+	flags.StringVar(&a.project, "project", "",
+		"the project `ID` for --target cloud, if the config's default connection has none")
+	flags.StringVar(&a.stagingBucket, "staging-bucket", "",
+		"the bucket `NAME` for --target cloud, if the config has no staging.bucket")
 	flags.BoolVar(&a.json, "json", false, "print results as JSON")
 	complete(root, "target", targetLocal, targetCloud)
 	for _, group := range a.commands() {
@@ -190,7 +195,8 @@ func (a *app) checkFlags(command *cobra.Command) error {
 }
 
 func complete(command *cobra.Command, flag string, choices ...string) {
-	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+	// The flag exists.
+	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (a *app) completePipeline(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {

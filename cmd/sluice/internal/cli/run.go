@@ -50,8 +50,10 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run PIPELINE [PATH...]",
 		Short: "Run a pipeline to its end",
-		Long: "Runs a pipeline, and returns once it has notified and cleaned up. A PATH is a gs:// URI or glob, a local file,\n" +
-			"or - for standard input. One folder stands for from.folder. A read or lookup with no destination prints its rows.",
+		Long: "Runs a pipeline, and returns once it has notified and cleaned up. A PATH is a gs:// URI or glob, " +
+			"a local file,\n" +
+			"or - for standard input. One folder stands for from.folder. " +
+			"A read or lookup with no destination prints its rows.",
 		Example: `  sluice run orders january.csv february.csv
   sluice run orders 'gs://drop/orders/eu/*.csv' --dry-run
   sluice run daily_report --param day=2024-01-31 --out reports`,

@@ -14,9 +14,10 @@ import (
 
 func (a *app) validateCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "validate",
-		Short:   "Check the config",
-		Long:    "Checks the config, and gives the line, the key and the likely fix of each mistake. It calls no service.",
+		Use:   "validate",
+		Short: "Check the config",
+		Long: "Checks the config, and gives the line, the key and the likely fix of each mistake. " +
+			"It calls no service.",
 		Example: "  sluice validate\n  sluice validate --config production.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

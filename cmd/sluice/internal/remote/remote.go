@@ -145,7 +145,8 @@ func (c *Client) DryRun(ctx context.Context, request order.Request, w io.Writer)
 // Wait gives a run's report once it has ended.
 func (c *Client) Wait(ctx context.Context, id string) (run.Report, error) {
 	for {
-		if report, ended, err := call[run.Report](ctx, c, http.MethodGet, runPath(id)+"?wait=30s", nil); ended || err != nil {
+		report, ended, err := call[run.Report](ctx, c, http.MethodGet, runPath(id)+"?wait=30s", nil)
+		if ended || err != nil {
 			return report, err
 		}
 	}

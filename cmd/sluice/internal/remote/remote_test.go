@@ -41,7 +41,8 @@ func TestCallsCarryAnIDTokenAndRepeatUnderOneKey(t *testing.T) {
 	t.Setenv("SLUICE_ID_TOKEN", "")
 	t.Setenv("PATH", "") // No gcloud stands in for the made-up account.
 	encode := base64.RawURLEncoding.EncodeToString
-	token := encode([]byte(`{}`)) + "." + encode(fmt.Appendf(nil, `{"exp":%d}`, time.Now().Add(time.Hour).Unix())) + ".signature"
+	token := encode([]byte(`{}`)) + "." + encode(fmt.Appendf(nil, `{"exp":%d}`, time.Now().Add(time.Hour).Unix())) +
+		".signature"
 	var keys []string
 	var claims []byte
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -66,7 +67,8 @@ func TestCallsCarryAnIDTokenAndRepeatUnderOneKey(t *testing.T) {
 		!strings.Contains(string(claims), `"target_audience":"`+server.URL) {
 		t.Errorf("got %+v, %v, keys %q, claims %s", report, err, keys, claims)
 	}
-	if _, err := remote.New(server.URL, nil).Report(t.Context(), "r1"); err == nil || !strings.Contains(err.Error(), "roles/run.invoker") {
+	if _, err := remote.New(server.URL, nil).Report(t.Context(), "r1"); err == nil ||
+		!strings.Contains(err.Error(), "roles/run.invoker") {
 		t.Errorf("without a token, got %v", err)
 	}
 }

@@ -185,10 +185,11 @@ func (s *Session) provide(ctx context.Context, at emulator.Endpoints) error {
 	defer client.Close()
 	prefix := s.Config.Staging.Prefix
 	expiring := []string{prefix + "work/", prefix + "uploads/", prefix + "selftest/"}
-	_, err = client.Bucket(s.Config.Staging.Bucket).Update(ctx, storage.BucketAttrsToUpdate{Lifecycle: &storage.Lifecycle{Rules: []storage.LifecycleRule{{
-		Action:    storage.LifecycleAction{Type: storage.DeleteAction},
-		Condition: storage.LifecycleCondition{AgeInDays: stagedDays, MatchesPrefix: expiring},
-	}}}})
+	_, err = client.Bucket(s.Config.Staging.Bucket).Update(ctx,
+		storage.BucketAttrsToUpdate{Lifecycle: &storage.Lifecycle{Rules: []storage.LifecycleRule{{
+			Action:    storage.LifecycleAction{Type: storage.DeleteAction},
+			Condition: storage.LifecycleCondition{AgeInDays: stagedDays, MatchesPrefix: expiring},
+		}}}})
 	return err
 }
 

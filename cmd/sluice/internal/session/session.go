@@ -139,7 +139,8 @@ func (s *Session) useEngine(engine *engine.Engine) {
 // examineHere runs the doctor's checks from this process.
 func (s *Session) examineHere(queue string) {
 	s.examine = func(ctx context.Context) ([]doctor.Finding, error) {
-		return doctor.Examine(ctx, doctor.Subject{Config: s.Config, Project: s.Project, Endpoints: s.Endpoints, Queue: queue}), nil
+		return doctor.Examine(ctx, doctor.Subject{Config: s.Config, Project: s.Project, Endpoints: s.Endpoints,
+			Queue: queue}), nil
 	}
 }
 

@@ -21,9 +21,12 @@ func IsTerminal(w io.Writer) bool {
 // it a spinner.
 func Bar(w io.Writer, title string, total int64, inBytes bool) *progressbar.ProgressBar {
 	return progressbar.NewOptions64(total,
-		progressbar.OptionSetWriter(w), progressbar.OptionSetVisibility(IsTerminal(w)), progressbar.OptionSetDescription(title),
-		progressbar.OptionShowBytes(inBytes), progressbar.OptionSetWidth(30), progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(inBytes), progressbar.OptionSetSpinnerChangeInterval(0),
+		progressbar.OptionSetWriter(w), progressbar.OptionSetVisibility(IsTerminal(w)),
+		progressbar.OptionSetDescription(title),
+		progressbar.OptionShowBytes(inBytes), progressbar.OptionSetWidth(30),
+		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(inBytes),
+		progressbar.OptionSetSpinnerChangeInterval(0),
 	)
 }
 

@@ -24,7 +24,8 @@ const maxListed = 10
 func Counts(c run.Counts) string {
 	var parts []string
 	names := []string{"read", "inserted", "updated", "deleted", "written", "rejected", "superseded", "ignored"}
-	for i, count := range []int64{c.Read, c.Inserted, c.Updated, c.Deleted, c.Written, c.Rejected, c.Superseded, c.Ignored} {
+	for i, count := range []int64{c.Read, c.Inserted, c.Updated, c.Deleted, c.Written, c.Rejected, c.Superseded,
+		c.Ignored} {
 		if count > 0 {
 			parts = append(parts, humanize.Comma(count)+" "+names[i])
 		}
