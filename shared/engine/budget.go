@@ -14,10 +14,7 @@ import (
 func memoryLimit() int64 { return debug.SetMemoryLimit(-1) }
 
 // readersAtOnce is one more than the cores, for the time spent waiting, unless the memory allows fewer.
-func readersAtOnce() int64 {
-	const bytesEach = input.LeastAllowance
-	return min(int64(runtime.GOMAXPROCS(0)+1), max(memoryLimit()/bytesEach, 1))
-}
+func readersAtOnce() int64 { return int64(input.AtOnce(runtime.GOMAXPROCS(0) + 1)) }
 
 // bodies bounds the bytes of requests that are in hand.
 type bodies struct {

@@ -20,6 +20,7 @@ import (
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/durable/step"
 	"github.com/bqsluice/sluice/shared/failure"
+	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/sink"
 	"github.com/bqsluice/sluice/shared/source"
 	"github.com/bqsluice/sluice/shared/sql/billing"
@@ -245,7 +246,7 @@ func (p Pipe) nextRound(ctx context.Context, work Work, rounds []Round, markers 
 	return p.Enact(ctx, verdict)
 }
 
-// runShards runs a round's shards on every core, and puts each marker in its place.
+// runShards runs a round's shards on every core that has memory for one, and puts each marker in its place.
 func (p Pipe) runShards(ctx context.Context, work Work, round Round, markers []Marker) error {
 	run := func(ctx context.Context, shard int) (err error) {
 		markers[shard], err = p.RunShard(ctx, work.Assignment(shard), round, time.Now)
@@ -255,7 +256,7 @@ func (p Pipe) runShards(ctx context.Context, work Work, round Round, markers []M
 		return run(ctx, round.Shards[0])
 	}
 	shards, ctx := errgroup.WithContext(ctx)
-	shards.SetLimit(runtime.GOMAXPROCS(0))
+	shards.SetLimit(input.AtOnce(runtime.GOMAXPROCS(0)))
 	for _, shard := range round.Shards {
 		shards.Go(func() error { return run(ctx, shard) })
 	}

@@ -23,5 +23,10 @@ var allowance = sync.OnceValue(func() int {
 	return int(min(max(limit/int64(runtime.GOMAXPROCS(0)+1), LeastAllowance), most))
 })
 
+// AtOnce is how many of the readers that are wanted GOMEMLIMIT has room for, and at least one.
+func AtOnce(wanted int) int {
+	return int(min(int64(wanted), max(debug.SetMemoryLimit(-1)/LeastAllowance, 1)))
+}
+
 // MoreMemory is the advice for a file that is past the Allowance.
 const MoreMemory = "or give the function more memory (on a laptop, set GOMEMLIMIT)"
