@@ -45,26 +45,32 @@ func (b *bounds) addWords(words []int64) {
 	if len(words) == 0 {
 		return
 	}
-	least, greatest := int64(math.MaxInt64), int64(math.MinInt64)
-	if b.met {
-		least, greatest = b.least, b.greatest
-	}
-	if b.physical == format.Double {
-		for _, word := range words {
-			least, greatest = min(least, sortable(word)), max(greatest, sortable(word))
+	if !b.met {
+		first := words[0]
+		if b.physical == format.Double {
+			first = sortable(first)
 		}
-	} else {
-		least, greatest = extremes(words, least, greatest)
+		b.least, b.greatest, b.met = first, first, true
 	}
-	b.least, b.greatest, b.met = least, greatest, true
+	if b.physical != format.Double {
+		b.least, b.greatest = extremes(words, b.least, b.greatest)
+		return
+	}
+	least, greatest := b.least, b.greatest
+	for _, word := range words {
+		least, greatest = min(least, sortable(word)), max(greatest, sortable(word))
+	}
+	b.least, b.greatest = least, greatest
 }
 
 // extremes widens a range to hold these words.
 func extremes(words []int64, least, greatest int64) (int64, int64) {
+	span := uint64(greatest - least)
 	for _, word := range words {
 		// Few values pass a bound, so a branch is quicker than a chain of moves.
-		if word < least || word > greatest {
+		if uint64(word-least) > span {
 			least, greatest = min(least, word), max(greatest, word)
+			span = uint64(greatest - least)
 		}
 	}
 	return least, greatest

@@ -19,10 +19,10 @@ func limitsFor(groupSize, columns int) dictionaryLimits {
 	return dictionaryLimits{span: span, entries: min(span, 1<<20/columns), bytes: min(2<<20, 32<<20/columns)}
 }
 
-// sample is how many values tell whether a column's distinct ones are within the limits. At the limit, about fifty
+// sample is how many values tell whether a column's distinct ones are within the limits. At the limit, over a hundred
 // pairs of them are alike.
 func (l dictionaryLimits) sample() int {
-	return min(10*int(math.Sqrt(float64(l.span))+1), dictionarySample)
+	return min(16*int(math.Sqrt(float64(l.span))+1), dictionarySample)
 }
 
 type dictionaryKind int
