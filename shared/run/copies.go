@@ -31,7 +31,7 @@ func (s start) claimCopies(ctx context.Context) error {
 	})
 }
 
-// DropCopies removes the copies of remote files that an expired run had, unless another has a claim on them.
+// DropCopies removes the copies of remote files that an expired run had, unless a later one has a claim on them.
 func (s *Service) DropCopies(ctx context.Context, expired *ledger.Journal) error {
 	r, err := hold(s, expired)
 	if err != nil || len(s.copiesAmong(r.Order.Files)) == 0 {
@@ -45,14 +45,15 @@ func (s *Service) DropCopies(ctx context.Context, expired *ledger.Journal) error
 	if err != nil {
 		return err
 	}
+	isLater := func(claim ledger.Record) bool { return claim.Created.After(r.Started()) }
 	return blob.Each(ctx, s.copiesAmong(all), func(ctx context.Context, _ int, file source.File) error {
 		if r.Order.Manual {
 			if err := s.Ledger.Remove(ctx, claimsOn(file)+r.ID); err != nil {
 				return err
 			}
 		}
-		claims, err := s.Ledger.List(ctx, claimsOn(file), "", 1)
-		if err != nil || len(claims) > 0 || report.Status != Succeeded {
+		claims, err := s.Ledger.List(ctx, claimsOn(file), "", 0)
+		if err != nil || slices.ContainsFunc(claims, isLater) || report.Status != Succeeded {
 			return err
 		}
 		return s.Store.Delete(ctx, file.Object)
