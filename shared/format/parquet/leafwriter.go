@@ -42,7 +42,7 @@ type leafWriter struct {
 	forPlain, forCodes snappyEncoder
 }
 
-// leafMemory is the page that is being filled, and its chunk's dictionary. All are empty between chunks.
+// leafMemory is the page that is being filled, and its chunk's dictionary.
 type leafMemory struct {
 	reps, defs []int32  // defs is empty while every slot has a value
 	present    presence // in their place, if the column is flat
@@ -53,6 +53,12 @@ type leafMemory struct {
 	dictionary dictionary
 }
 
+func (m *leafMemory) emptyPage() {
+	m.reps, m.defs, m.words, m.plain = m.reps[:0], m.defs[:0], m.words[:0], m.plain[:0]
+	m.texts.Reset()
+	m.present.reset()
+}
+
 func newLeafWriter(field schema.Field, element format.SchemaElement, at position, pages *pageWriter) *leafWriter {
 	l := &leafWriter{
 		position: at, field: field, physical: element.Type.V, width: int(element.TypeLength.V), pages: pages,
@@ -60,8 +66,6 @@ func newLeafWriter(field schema.Field, element format.SchemaElement, at position
 	if field.Type == schema.Numeric && l.width == 0 {
 		l.narrower = newNarrower(int(element.Precision.V), int(element.Scale.V))
 	}
-	l.texts.Reset()
-	l.dictionary.reset()
 	return l
 }
 
@@ -138,9 +142,8 @@ func (l *leafWriter) endPage(last bool) {
 	l.emit(format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}, values, snappy)
 	l.meta.NumValues += int64(l.slots)
 	l.meta.Statistics.NullCount += header.Statistics.NullCount
-	l.slots, l.values, l.reps, l.defs, l.words = 0, 0, l.reps[:0], l.defs[:0], l.words[:0]
-	l.texts.Reset()
-	l.present.reset()
+	l.slots, l.values = 0, 0
+	l.emptyPage()
 }
 
 // appendLevels appends count levels, which are all the greatest if none is given.

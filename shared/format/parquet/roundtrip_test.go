@@ -255,3 +255,19 @@ func BenchmarkWrite(b *testing.B) {
 		return NewWriter(out, columns, output.Options{})
 	})
 }
+
+func TestAWriterThatFailedLeavesNothingToTheNext(t *testing.T) {
+	columns := schema.Schema{{Name: "id", Type: schema.Int64}, {Name: "list", Type: schema.Int64, Repeated: true}}
+	good := rowstest.Table(t, columns, `[{"id": 1, "list": [2]}]`)
+	want := write(t, columns, output.Options{}, good)
+	for range 20 { // A pool may drop what it is given.
+		failed, err := NewWriter(io.Discard, columns, output.Options{})
+		if err != nil || failed.Write(rowstest.Table(t, columns, `[{"id": 7, "list": [null]}]`)) == nil {
+			t.Fatalf("the first writer did not fail in its write: %v", err)
+		}
+		_ = failed.Close() // Its file is not used.
+		if !bytes.Equal(write(t, columns, output.Options{}, good), want) {
+			t.Fatal("the file differs after a writer that failed")
+		}
+	}
+}

@@ -51,7 +51,7 @@ func NewWriter(out io.Writer, columns schema.Schema, options output.Options) (*W
 	}
 	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), pages: pages, isPiece: options.InPieces}
 	w.describe(columns, options.Staging)
-	w.inheritMemory()
+	w.prepareMemory()
 	w.reached = make([]int64, len(w.columns))
 	for i, column := range w.columns {
 		if column.leaf == nil {
@@ -73,11 +73,15 @@ func NewWriter(out io.Writer, columns schema.Schema, options output.Options) (*W
 // leftMemory has that of the leaves of closed writers. The next writer mostly has the same columns.
 var leftMemory sync.Pool
 
-func (w *Writer) inheritMemory() {
-	if left, found := leftMemory.Get().(*[]leafMemory); found && len(*left) == len(w.leaves) {
-		for i, leaf := range w.leaves {
+// prepareMemory empties what it inherits, since a writer that failed leaves values behind.
+func (w *Writer) prepareMemory() {
+	left, found := leftMemory.Get().(*[]leafMemory)
+	for i, leaf := range w.leaves {
+		if found && len(*left) == len(w.leaves) {
 			leaf.leafMemory = (*left)[i]
 		}
+		leaf.emptyPage()
+		leaf.dictionary.reset()
 	}
 }
 
