@@ -52,8 +52,11 @@ func (s *Service) DropCopies(ctx context.Context, expired *ledger.Journal) error
 				return err
 			}
 		}
+		if report.Status != Succeeded {
+			return nil
+		}
 		claims, err := s.Ledger.List(ctx, claimsOn(file), "", 0)
-		if err != nil || slices.ContainsFunc(claims, isLater) || report.Status != Succeeded {
+		if err != nil || slices.ContainsFunc(claims, isLater) {
 			return err
 		}
 		return s.Store.Delete(ctx, file.Object)

@@ -33,6 +33,12 @@ func write(t testing.TB, columns schema.Schema, options output.Options, records 
 	}, records...)
 }
 
+// readByAnother reads a file with a library that shares no code with the writer.
+func readByAnother(t *testing.T, data []byte) (arrow.Table, error) {
+	file := bytes.NewReader(data)
+	return pqarrow.ReadTable(t.Context(), file, nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
+}
+
 func TestRandomTablesReadBackUnchanged(t *testing.T) {
 	for seed := range uint64(16) {
 		r := rand.New(rand.NewPCG(seed, 0))
@@ -58,13 +64,7 @@ func TestAnotherLibraryReadsWhatIsWritten(t *testing.T) {
 		records, want := rowstest.Batches(r, columns, 5)
 		// At the engine's own scale, the other library's arrays can be rendered as they are.
 		data := write(t, withoutWithin(columns), output.Options{Staging: true}, records...)
-		table, err := pqarrow.ReadTable(
-			t.Context(),
-			bytes.NewReader(data),
-			nil,
-			pqarrow.ArrowReadProperties{},
-			memory.DefaultAllocator,
-		)
+		table, err := readByAnother(t, data)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -176,13 +176,7 @@ func TestNullsTakeLittleRoomAndKeepTheirPlaces(t *testing.T) {
 		if len(data) > c.bytes {
 			t.Errorf("%s: %d bytes, which is over %d", name, len(data), c.bytes)
 		}
-		table, err := pqarrow.ReadTable(
-			t.Context(),
-			bytes.NewReader(data),
-			nil,
-			pqarrow.ArrowReadProperties{},
-			memory.DefaultAllocator,
-		)
+		table, err := readByAnother(t, data)
 		if err != nil || !array.Equal(table.Column(0).Data().Chunk(0), column) {
 			t.Errorf("%s: another library reads other rows, or fails: %v", name, err)
 		}
