@@ -46,6 +46,9 @@ func (t *Texts) Add(text []byte) {
 // Size is the number of bytes in all the texts.
 func (t Texts) Size() int { return int(t.Offsets[t.Len()] - t.Offsets[0]) }
 
+// Memory is the number of bytes that the texts have room in.
+func (t Texts) Memory() int { return 4*cap(t.Offsets) + cap(t.Data) }
+
 // Longest is the length of the longest text.
 func (t Texts) Longest() (longest int) {
 	for i := range t.Len() {

@@ -161,6 +161,18 @@ func (n *node) readAsJSON(c *cursor) {
 	c.depth--
 }
 
+// memory is about what its values hold once they are taken.
+func (n *node) memory() int {
+	size := 4 * cap(n.offsets)
+	if n.leaf != nil {
+		size += n.leaf.Memory(n.valid.Len)
+	}
+	for _, child := range n.children {
+		size += child.memory()
+	}
+	return size
+}
+
 // take gives the values that have been read since the last call. They last until the next is read.
 func (n *node) take() rows.Checked {
 	count, valid := n.valid.Len, n.valid.Bytes

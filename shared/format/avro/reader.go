@@ -34,6 +34,7 @@ type reader struct {
 	wanted      []bool
 	buffer      []byte
 	blockMemory typed.Holding
+	batchMemory typed.Holding
 	block       cursor
 	left        int64 // rows of the block
 }
@@ -140,6 +141,11 @@ func (r *reader) Next(most int, columns []rows.Checked) int {
 		r.left--
 		bytes += r.block.at - start
 	}
+	size := 0
+	for _, column := range r.columns {
+		size += column.memory()
+	}
+	r.file.Hold(&r.batchMemory, size)
 	for i, column := range r.columns {
 		if values := column.take(); r.wanted[i] {
 			columns[i] = values

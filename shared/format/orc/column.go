@@ -107,12 +107,10 @@ func (c *column) read(count int, parent []byte) rows.Checked {
 	valid, present := c.readPresent(count, parent)
 	switch {
 	case c.shape.Leaf != nil:
-		c.hold(&c.batchMemory, numberSize*count)
+		c.hold(&c.batchMemory, numberSize*count+c.shape.Leaf.Memory(count))
 		c.readValues(c.shape.Leaf, present)
-		values := c.shape.Leaf.Take(count, valid)
-		decodedRuns := 8 * (cap(c.present.run) + cap(c.data.run) + cap(c.lengths.run) + cap(c.secondary.run))
-		c.hold(&c.batchMemory, numberSize*count+decodedRuns+rows.Size(values.Values, 0, count))
-		return values
+		c.hold(&c.batchMemory, c.memory(count))
+		return c.shape.Leaf.Take(count, valid)
 	case c.kind == structKind:
 		return c.readMembers(c.shape, count, valid)
 	case c.kind == unionKind:
@@ -214,6 +212,15 @@ func (c *column) readTexts(texts *rows.Texts, data *stream, count int, memory *t
 // numberSize is the memory for a value's length or code while it is decoded, and for its place in the batch.
 const numberSize = 12
 
+// memory is what a scalar's batch takes, with the runs that it is decoded from.
+func (c *column) memory(count int) int {
+	size := c.shape.Leaf.Memory(count) + 8*cap(c.numbers) + 4*cap(c.offsets) + cap(c.bytes)
+	for _, r := range []*runs{&c.present, &c.data, &c.lengths, &c.secondary} {
+		size += 8*cap(r.run) + cap(r.packed)
+	}
+	return size
+}
+
 // hold notes the size of buffers that never shrink.
 func (c *column) hold(memory *typed.Holding, size int) {
 	c.reader.file.Hold(memory, max(int(*memory), size))
@@ -225,6 +232,9 @@ func (c *column) readDecimals(leaf *typed.Leaf, count int) {
 		leaf.Words = c.data.read(leaf.Words, count)
 		return
 	}
+	c.hold(&c.batchMemory, (numberSize+16)*count+leaf.Memory(count))
+	leaf.Texts.Offsets = rows.Reserve(leaf.Texts.Offsets, count)
+	leaf.Texts.Data = rows.Reserve(leaf.Texts.Data, 16*count)
 	for range count {
 		var low, high uint64
 		for shift, b := uint(0), byte(0x80); b >= 0x80; shift += 7 {

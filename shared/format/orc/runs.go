@@ -30,6 +30,7 @@ type runs struct {
 
 // read appends the next count numbers.
 func (r *runs) read(dst []int64, count int) []int64 {
+	dst = rows.Reserve(dst, count)
 	for count > 0 {
 		if len(r.ahead) == 0 {
 			switch r.run = r.run[:0]; r.kind {

@@ -92,8 +92,8 @@ func (l *leafReader) read(count int) {
 		l.values.decode(l.readDefs(slots))
 		l.slots, l.pageLeft = l.slots+slots, l.pageLeft-slots
 		typed.CheckSize(l.slots, len(l.values.Texts.Data))
+		l.file.Hold(&l.batchMemory, 4*(cap(l.reps)+cap(l.defs)+cap(l.repsMemory))+l.values.memory(l.slots))
 	}
-	l.file.Hold(&l.batchMemory, 4*(cap(l.reps)+cap(l.defs))+l.values.memory())
 	if count > 0 || l.rep > 0 && l.reps[0] != 0 {
 		typed.Corrupt("the column %s lacks some of its rows", l.name)
 	}
@@ -116,7 +116,8 @@ func (l *leafReader) readReps(remaining *int) (slots int) {
 		}
 		slots++
 	}
-	l.reps, l.repsAhead, *remaining = append(l.reps, l.repsAhead[:slots]...), l.repsAhead[slots:], max(0, left)
+	l.reps = append(rows.Reserve(l.reps, slots), l.repsAhead[:slots]...)
+	l.repsAhead, *remaining = l.repsAhead[slots:], max(0, left)
 	return slots
 }
 
@@ -164,6 +165,7 @@ func (l *leafReader) nextPage() bool {
 			count := int(header.DictionaryPageHeader.V.NumValues)
 			l.file.Hold(&l.knownMemory, max(int(l.knownMemory), size, 8*count))
 			l.values.readDictionary(l.decompress(stored, size), count)
+			l.file.Hold(&l.knownMemory, 8*cap(l.values.knownWords)+l.values.knownTexts.Memory())
 			l.forgetLargeBuffer()
 		case format.DataPage:
 			page, data := &header.DataPageHeader.V, l.decompress(stored, size)
@@ -216,6 +218,7 @@ func (l *leafReader) decompress(stored []byte, size int) []byte {
 	if l.buffer = typed.Must(l.decompressor.Decompress(l.codec, l.buffer, stored, size)); len(l.buffer) != size {
 		typed.Corrupt("a page of the column %s is shorter than its header says", l.name)
 	}
+	l.file.Hold(&l.pageMemory, cap(l.buffer))
 	return l.buffer
 }
 

@@ -48,9 +48,9 @@ func (v *values) endPage() {
 	v.pieces = nil
 }
 
-// memory is what the batch and a page of deltas take.
-func (v *values) memory() int {
-	return 8*(cap(v.Words)+cap(v.numbers)+cap(v.prefixes)) + 4*cap(v.Texts.Offsets) + cap(v.Texts.Data) + cap(v.plain)
+// memory is what a batch of so many slots and a page of deltas take.
+func (v *values) memory(slots int) int {
+	return v.Memory(slots) + 8*(cap(v.numbers)+cap(v.prefixes)) + 4*cap(v.codes) + cap(v.plain)
 }
 
 // readDictionary may run only at a chunk's start, while the leaf is empty.

@@ -77,6 +77,19 @@ func (l *Leaf) Take(count int, valid []byte) rows.Checked {
 	return column
 }
 
+// Memory is about what the leaf holds once it has taken count rows, of which some may not be appended yet.
+func (l *Leaf) Memory(count int) int {
+	stored := 8*cap(l.Words) + 4*cap(l.Texts.Offsets)
+	limbs := 0
+	switch l.decoded.Type {
+	case schema.Numeric:
+		limbs = 2 * count
+	case schema.BigNumeric:
+		limbs = 4 * count
+	}
+	return max(stored, 4*count) + 8*max(limbs, cap(l.limbs)) + cap(l.Texts.Data) + l.spare.Memory()
+}
+
 // AddKnown appends the texts of a dictionary that the codes stand for. The dictionary must have rows.Slack.
 func (l *Leaf) AddKnown(known rows.Texts, codes []int32) {
 	var ends []int32
