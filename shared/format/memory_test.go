@@ -26,6 +26,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/format/input"
 )
 
@@ -66,6 +67,12 @@ func distinctTexts(count int) arrow.Array {
 		builder.Append(fmt.Sprintf("%01000d", i))
 	}
 	return builder.NewArray()
+}
+
+// oneList is a row that has one value so many times.
+func oneList(dataType arrow.DataType, value string, count int) arrow.Array {
+	one, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader("["+value+"]"))
+	return rows.NewList([]int32{0, int32(count)}, rows.Take(must(one, err), make([]int32, count)), nil)
 }
 
 // onePageEach is Parquet with a page for each column, as DuckDB writes it.
@@ -197,6 +204,19 @@ func hungryTypedFiles() []hungry {
 		{"dictionary.parquet", func() string {
 			return onePageEach(1, distinctTexts(55_000), zstandard, parquet.WithDictionaryDefault(true))
 		}, "rows: 55000"},
+		{"decimals.parquet", func() string {
+			decimals := oneList(&arrow.Decimal128Type{Precision: 38, Scale: 20}, `"1.5"`, 2e6)
+			return onePageEach(2, decimals, snappy, parquet.WithDictionaryDefault(true))
+		}, "128 MiB"},
+		{"lists.parquet", func() string {
+			texts := oneList(arrow.BinaryTypes.String, `"fifteen letters"`, 3e6)
+			return onePageEach(2, texts, snappy, parquet.WithDictionaryDefault(true))
+		}, "128 MiB"},
+		{"decimals.avro", func() string {
+			const decimals = `{"type":"array","items":{"type":"bytes","logicalType":"decimal","precision":76}}`
+			values := avroLong(1e6) + repeat("\x02\x01", 1e6) + avroLong(0)
+			return oneAvroRow(numberedList(`{"name":"c%d","type":`+decimals+`}`, 4), "null", repeat(values, 4))
+		}, "128 MiB"},
 		{"window.avro", func() string { return oneAvroRow(field, "zstandard", withWindow("\x02x", 27)) }, "rows: 1"},
 		{"wide.avro", func() string { return oneAvroRow(numberedList(field, 60_000), "null", "") }, "128 MiB"},
 		{"schema.avro", func() string {

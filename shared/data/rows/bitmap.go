@@ -140,6 +140,30 @@ func (b *Bits) AddAll(from Bitmap, begin, end int) {
 	}
 }
 
+// AddSpread appends count bits: those of packed, in turn, at the rows that are present, and zeros at the others.
+func (b *Bits) AddSpread(packed, present Bitmap, count int) {
+	next := 0
+	for row := 0; row < count; row += WordBits {
+		places, size := present.Word(row, count), min(count-row, WordBits)
+		taken := bits.OnesCount64(places)
+		word := packed.Word(next, next+taken)
+		if taken < size {
+			word = deposit(word, places)
+		}
+		b.AddWord(word, size)
+		next += taken
+	}
+}
+
+// deposit moves a word's lowest bits to the places of the bits that are set in another.
+func deposit(word, places uint64) (moved uint64) {
+	for ; places != 0; places &= places - 1 {
+		moved |= places & -places & -(word & 1)
+		word >>= 1
+	}
+	return moved
+}
+
 // AddSame appends one bit count times.
 func (b *Bits) AddSame(set bool, count int) {
 	if set {

@@ -46,3 +46,23 @@ func TestWordsOfBitsAgreeWithSingleBits(t *testing.T) {
 		}
 	}
 }
+
+func TestSpreadBitsLieAtTheRowsThatArePresent(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	for range 500 {
+		var packed, present, got, want rows.Bits
+		rarity := 1 + r.IntN(100)
+		for range 1 + r.IntN(300) {
+			isPresent, isSet := r.IntN(rarity) > 0, r.IntN(2) == 0
+			present.Add(isPresent)
+			want.Add(isPresent && isSet)
+			if isPresent {
+				packed.Add(isSet)
+			}
+		}
+		got.AddSpread(rows.BitmapOf(packed.Bytes), rows.BitmapOf(present.Bytes), present.Len)
+		if got.Len != want.Len || !slices.Equal(got.Bytes, want.Bytes) {
+			t.Fatalf("got %x, want %x", got.Bytes, want.Bytes)
+		}
+	}
+}

@@ -64,7 +64,7 @@ func (n *node) read(c *cursor) {
 	n.valid.Add(true)
 	switch leaf := n.leaf; n.kind {
 	case boolean:
-		leaf.Words = append(leaf.Words, int64(min(c.fixed(1)[0], 1)))
+		leaf.Truths.Add(c.fixed(1)[0] != 0)
 	case long:
 		leaf.Words = append(leaf.Words, c.long())
 	case float:

@@ -193,6 +193,13 @@ func NewStream(codec Codec, src io.Reader) (io.Reader, error) {
 	return src, nil
 }
 
+// ReachesTooFar reports that a stream cannot go on, though its block may be sound as a whole. Some Snappy writers in Go
+// and zstd's highest levels copy from further back than a stream keeps.
+func ReachesTooFar(err error) bool {
+	return errors.Is(err, errFarCopy) ||
+		errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded)
+}
+
 type uncompress func(src, dst []byte) (int, error)
 
 func block(uncompress uncompress, dst, src []byte) ([]byte, error) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"io"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -161,4 +162,22 @@ func FuzzBlocks(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAStreamSaysWhenOnlyTheWholeBlockWillDo(t *testing.T) {
+	text := prose(rand.New(rand.NewPCG(1, 0)), streamWindow+1)
+	for _, isOneSegment := range []bool{false, true} {
+		packer, _ := zstd.NewWriter(nil, zstd.WithWindowSize(4*streamWindow), zstd.WithSingleSegment(isOneSegment))
+		block := packer.EncodeAll(text, nil)
+		stream, err := NewStream(Zstd, io.MultiReader(bytes.NewReader(block)))
+		if err == nil {
+			_, err = io.Copy(io.Discard, stream)
+		}
+		if !ReachesTooFar(err) {
+			t.Errorf("the stream gave %v", err)
+		}
+		if got, err := new(Decompressor).Decompress(Zstd, nil, block, len(text)); !bytes.Equal(got, text) {
+			t.Errorf("the block gave %d bytes, %v", len(got), err)
+		}
+	}
 }

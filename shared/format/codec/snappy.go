@@ -18,8 +18,7 @@ const (
 	tagRoom      = 1 + shortLiteral
 )
 
-// ErrFarCopy says that a stream cannot go on, though its block may be sound as a whole.
-var ErrFarCopy = errors.New("it copies from further back than 64 KiB")
+var errFarCopy = errors.New("it copies from further back than 64 KiB")
 
 // snappyStream decompresses one Snappy block a piece at a time, which the library cannot.
 type snappyStream struct {
@@ -106,7 +105,7 @@ func (s *snappyStream) takeTags(next []byte) (used int, err error) {
 			distance, extra = after, 4
 		}
 		if distance == 0 || distance > at {
-			return used, ErrFarCopy
+			return used, errFarCopy
 		}
 		repeat((*[longestCopy]byte)(text[at:]), text[at-distance:], size, distance)
 		at, used = at+size, used+1+extra

@@ -26,10 +26,10 @@ type column struct {
 	known                             rows.Texts
 	longest                           int // of the known texts
 
-	valid, chosen rows.Bits
-	numbers       []int64
-	offsets       []int32
-	bytes         []byte
+	packed, valid, chosen rows.Bits
+	numbers               []int64
+	offsets               []int32
+	bytes                 []byte
 	// These are the memory of its dictionary and of its batch.
 	knownMemory, batchMemory typed.Holding
 }
@@ -46,13 +46,10 @@ func (c *column) reset(encoding int64) {
 	c.hasDictionary = encoding == dictionary || encoding == dictionaryV2
 	c.dictionaryData = stream{buffer: c.dictionaryData.buffer}
 	for _, r := range []*runs{&c.present, &c.data, &c.lengths, &c.secondary} {
-		r.stream, r.ahead, r.kind = stream{buffer: r.buffer}, nil, integers
+		r.stream, r.ahead, r.bitsAhead, r.kind = stream{buffer: r.buffer}, nil, 0, integers
 	}
-	c.present.kind, c.data.signed, c.secondary.signed = booleans, !c.hasDictionary, c.kind == decimalKind
-	switch c.kind {
-	case booleanKind:
-		c.data.kind = booleans
-	case byteKind, unionKind:
+	c.present.kind, c.data.signed, c.secondary.signed = octets, !c.hasDictionary, c.kind == decimalKind
+	if c.kind == booleanKind || c.kind == byteKind || c.kind == unionKind {
 		c.data.kind = octets
 	}
 }
@@ -88,17 +85,10 @@ func (c *column) readPresent(count int, parent []byte) (valid []byte, present in
 	if present = inParent.Count(count); c.present.window == nil {
 		return parent, present
 	}
-	c.numbers = c.present.read(c.numbers[:0], present)
+	c.packed.Reset()
+	c.present.readBits(&c.packed, present)
 	c.valid.Reset()
-	next := 0
-	for row := range count {
-		if inParent.At(row) {
-			c.valid.Add(c.numbers[next] != 0)
-			next++
-		} else {
-			c.valid.Add(false)
-		}
-	}
+	c.valid.AddSpread(rows.BitmapOf(c.packed.Bytes), inParent, count)
 	return c.valid.Bytes, rows.BitmapOf(c.valid.Bytes).Count(count)
 }
 
@@ -163,7 +153,9 @@ func (c *column) readUnion(count int, valid []byte, present int) rows.Checked {
 
 func (c *column) readValues(leaf *typed.Leaf, count int) {
 	switch c.kind {
-	case booleanKind, byteKind, shortKind, intKind, longKind:
+	case booleanKind:
+		c.data.readBits(&leaf.Truths, count)
+	case byteKind, shortKind, intKind, longKind:
 		leaf.Words = c.data.read(leaf.Words, count)
 	case floatKind:
 		c.bytes = c.data.appendTo(c.bytes[:0], 4*count)

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/bqsluice/sluice/shared/data/infer"
+	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/data/rows/rowstest"
 	"github.com/bqsluice/sluice/shared/format/typed"
 	"github.com/bqsluice/sluice/shared/format/typed/typedtest"
@@ -66,7 +67,6 @@ func TestRuns(t *testing.T) {
 		want   []int64
 	}{
 		{octets, "\x61\x00\xfe\x44\x45", append(make([]int64, 100), 0x44, 0x45)},
-		{booleans, "\xff\x80", []int64{1, 0, 0, 0, 0, 0, 0, 0}},
 		{integersV1, "\x00\xff\x64\xfb\x02\x03\x06\x07\x0b", []int64{100, 99, 98, 2, 3, 6, 7, 11}},
 		{integersV2, "\x0a\x27\x10", []int64{10000, 10000, 10000, 10000, 10000}},
 		{integersV2, "\x5e\x03\x5c\xa1\xab\x1e\xde\xad\xbe\xef", []int64{23713, 43806, 57005, 48879}},
@@ -81,6 +81,17 @@ func TestRuns(t *testing.T) {
 		if got := r.read(nil, len(c.want)); !slices.Equal(got, c.want) {
 			t.Errorf("%x: got %v, want %v", c.stored, got, c.want)
 		}
+	}
+}
+
+func TestBooleansComeFirstHighestInAnyPieces(t *testing.T) {
+	r := runs{stream: stream{data: []byte("\xff\x80\x00\xc1")}, kind: octets}
+	var got rows.Bits
+	for _, count := range []int{3, 14, 15} {
+		r.readBits(&got, count)
+	}
+	if want := "\x01\x83\x83\x83"; string(got.Bytes) != want {
+		t.Errorf("got %x, want %x", got.Bytes, want)
 	}
 }
 

@@ -2,6 +2,7 @@ package orc
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/bqsluice/sluice/shared/data/rows"
 	"github.com/bqsluice/sluice/shared/format/typed"
@@ -14,7 +15,6 @@ const (
 	integersV1 runKind = iota
 	integersV2
 	octets
-	booleans
 )
 
 // runs decodes a stream of numbers, a run at a time.
@@ -26,27 +26,48 @@ type runs struct {
 	run, ahead []int64
 	patches    []int64
 	packed     []byte
+	// octet has the bitsAhead that readBits has not given, the next lowest.
+	octet     uint8
+	bitsAhead int
 }
 
 // read appends the next count numbers.
 func (r *runs) read(dst []int64, count int) []int64 {
 	dst = rows.Reserve(dst, count)
 	for count > 0 {
-		if len(r.ahead) == 0 {
-			switch r.run = r.run[:0]; r.kind {
-			case integersV1:
-				r.decodeV1()
-			case integersV2:
-				r.decodeV2()
-			default:
-				r.decodeBytes()
-			}
-			r.ahead = r.run
-		}
+		r.decodeIfSpent()
 		part := min(count, len(r.ahead))
 		dst, r.ahead, count = append(dst, r.ahead[:part]...), r.ahead[part:], count-part
 	}
 	return dst
+}
+
+// readBits appends the next count booleans, which lie in octets with the first highest.
+func (r *runs) readBits(dst *rows.Bits, count int) {
+	for count > 0 {
+		if r.bitsAhead == 0 {
+			r.decodeIfSpent()
+			r.octet, r.bitsAhead, r.ahead = bits.Reverse8(uint8(r.ahead[0])), 8, r.ahead[1:]
+		}
+		taken := min(count, r.bitsAhead)
+		dst.AddWord(uint64(r.octet)&(1<<taken-1), taken)
+		r.octet, r.bitsAhead, count = r.octet>>taken, r.bitsAhead-taken, count-taken
+	}
+}
+
+func (r *runs) decodeIfSpent() {
+	if len(r.ahead) > 0 {
+		return
+	}
+	switch r.run = r.run[:0]; r.kind {
+	case integersV1:
+		r.decodeV1()
+	case integersV2:
+		r.decodeV2()
+	default:
+		r.decodeBytes()
+	}
+	r.ahead = r.run
 }
 
 func unzigzag(stored uint64) int64 { return int64(stored>>1) ^ -int64(stored&1) }
@@ -68,12 +89,7 @@ func (r *runs) decodeBytes() {
 		if header < 0 && i > 0 {
 			b = r.byte()
 		}
-		if r.kind == octets {
-			r.run = append(r.run, int64(int8(b)))
-			continue
-		}
-		bits := int64(b)
-		r.run = append(r.run, bits>>7, bits>>6&1, bits>>5&1, bits>>4&1, bits>>3&1, bits>>2&1, bits>>1&1, bits&1)
+		r.run = append(r.run, int64(int8(b)))
 	}
 }
 

@@ -265,7 +265,7 @@ func TestObsoleteBitPackedLevels(t *testing.T) {
 }
 
 func TestLargePagesAreReadInPiecesWhenMemoryIsShort(t *testing.T) {
-	columns := foreignColumns()[:4]
+	columns := foreignColumns()
 	record := rowstest.Record(rand.New(rand.NewPCG(1, 0)), columns, 60_000)
 	want := rowstest.Lines(columns, record)
 	codecs := compress.Codecs

@@ -3,7 +3,6 @@ package parquet
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"io"
 	"math/bits"
 	"slices"
@@ -21,6 +20,8 @@ const (
 	pieceSize = 16 << 10
 	// largePage is the least size at which that saves memory.
 	largePage = 256 << 10
+	// hugePage is the most that one page may take whole, as stored and decompressed together.
+	hugePage = 96 << 20
 )
 
 // pieces is the rest of a page that is read so.
@@ -39,9 +40,12 @@ type pieces struct {
 func (l *leafReader) startLarge(header *format.PageHeader) bool {
 	page, size := &header.DataPageHeader.V, int(header.UncompressedPageSize)
 	isPlain := header.Type == format.DataPage && page.Encoding == format.Plain && l.values.physical != format.Boolean
-	isUsual := header.CRC == 0 && l.rep == 0 && (l.def == 0 || page.DefinitionLevelEncoding == format.RLE)
+	isUsual := header.CRC == 0 &&
+		(l.rep == 0 || page.RepetitionLevelEncoding == format.RLE) &&
+		(l.def == 0 || page.DefinitionLevelEncoding == format.RLE)
+	isAffordable := size+int(header.CompressedPageSize) <= hugePage && l.file.Spares(l.pageMemory, size)
 	overhead, streams := codec.StreamMemory(l.codec)
-	if !isPlain || !isUsual || !streams || size < largePage+overhead || l.file.Spares(l.pageMemory, size) {
+	if !isPlain || !isUsual || !streams || size < largePage+overhead || isAffordable {
 		return false
 	}
 	l.buffer, l.borrowed = nil, true
@@ -58,14 +62,17 @@ func (l *leafReader) startLarge(header *format.PageHeader) bool {
 	}
 	l.countPage(page.NumValues)
 	var data []byte
-	if l.def > 0 {
-		prefix, _ := cut(p.more(nil, 4), 4)
-		data = p.more(p.buffer, 4+int(binary.LittleEndian.Uint32(prefix)))
-		var levels []byte
-		levels, data = cutPrefixed(data)
-		overhead += len(levels)
-		l.defRuns.start(slices.Grow(slices.Clone(levels), codec.Slack), bits.Len32(uint32(l.def)))
+	startLevels := func(levels *runs, greatest int32) {
+		if greatest == 0 {
+			return
+		}
+		var encoded []byte
+		encoded, data = cutPrefixed(p.prefixed(data))
+		overhead += len(encoded)
+		levels.start(slices.Grow(slices.Clone(encoded), codec.Slack), bits.Len32(uint32(greatest)))
 	}
+	startLevels(&l.repRuns, l.rep)
+	startLevels(&l.defRuns, l.def)
 	l.values.start(format.Plain, data, l.pageLeft)
 	l.values.pieces = p
 	return true
@@ -88,9 +95,18 @@ func (p *pieces) more(unread []byte, size int) []byte {
 	return p.buffer
 }
 
+// prefixed gives more of a page, as far as the end of the bytes whose length the unread ones start with.
+func (p *pieces) prefixed(unread []byte) []byte {
+	unread = p.more(unread, 4)
+	prefix, _ := cut(unread, 4)
+	unread = p.more(unread, 4+int(binary.LittleEndian.Uint32(prefix)))
+	cutPrefixed(unread)
+	return unread
+}
+
 func (p *pieces) fill(buffer []byte) {
 	n, err := io.ReadFull(p.source, buffer)
-	if errors.Is(err, codec.ErrFarCopy) { // as some writers in Go do
+	if codec.ReachesTooFar(err) {
 		p.source = bytes.NewReader(p.whole(p.left))
 		n, err = io.ReadFull(p.source, buffer)
 	}

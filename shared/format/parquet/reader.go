@@ -18,6 +18,7 @@ type reader struct {
 	root         *node
 	leafCount    int
 	decompressor codec.Decompressor
+	codes        []int32
 
 	slice   input.Slice
 	wanted  []bool
@@ -54,7 +55,7 @@ func (r *reader) Start(slice input.Slice, wanted []bool) {
 		}
 	}
 	for _, leaf := range r.leaves {
-		leaf.file = r.file
+		leaf.file, leaf.values.codes = r.file, &r.codes
 	}
 }
 

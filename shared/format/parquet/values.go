@@ -37,7 +37,8 @@ type values struct {
 	// pieces is set if data is only the next of the page.
 	pieces *pieces
 
-	codes []int32
+	// codes is shared with the file's other columns.
+	codes *[]int32
 	plain []byte
 }
 
@@ -50,13 +51,18 @@ func (v *values) endPage() {
 
 // memory is what a batch of so many slots and a page of deltas take.
 func (v *values) memory(slots int) int {
-	return v.Memory(slots) + 8*(cap(v.numbers)+cap(v.prefixes)) + 4*cap(v.codes) + cap(v.plain)
+	return v.Memory(slots) + 8*(cap(v.numbers)+cap(v.prefixes)) + cap(v.plain)
 }
 
 // readDictionary may run only at a chunk's start, while the leaf is empty.
 func (v *values) readDictionary(data []byte, count int) {
 	if v.hasDictionary || len(v.Words)+v.Texts.Len() > 0 || count < 0 || count > 8*len(data) {
 		typed.Corrupt("a dictionary page is out of place or too short")
+	}
+	if v.physical == format.Boolean {
+		v.hasDictionary, v.knownWords = true, rows.Resize(v.knownWords, count)
+		unpackBits(v.knownWords, rows.BitmapOf(data), 0)
+		return
 	}
 	swap := func() { v.Words, v.knownWords, v.Texts, v.knownTexts = v.knownWords, v.Words, v.knownTexts, v.Texts }
 	swap()
@@ -114,14 +120,12 @@ func (v *values) decode(count int) {
 	case v.encoding == format.RLEDictionary:
 		v.lookUp(v.readCodes(count))
 	case v.encoding == format.RLE:
-		for _, code := range v.readCodes(count) {
-			v.Words = append(v.Words, int64(code))
-		}
+		v.runs.readBits(&v.Truths, count)
 	case v.encoding != format.Plain:
 		v.deltas(count)
 	case v.physical == format.Boolean:
 		bits, _ := cut(v.data, (v.done+count+7)/8)
-		unpackBits(v.addWords(count), rows.BitmapOf(bits), v.done)
+		v.Truths.AddAll(rows.BitmapOf(bits), v.done, v.done+count)
 	case v.physical == format.ByteArray:
 		v.plainTexts(count)
 	default:
@@ -138,9 +142,9 @@ func (v *values) addWords(count int) (added []int64) {
 }
 
 func (v *values) readCodes(count int) []int32 {
-	v.codes = rows.Resize(v.codes, count)
-	v.runs.read(v.codes)
-	return v.codes
+	*v.codes = rows.Resize(*v.codes, count)
+	v.runs.read(*v.codes)
+	return *v.codes
 }
 
 func (v *values) lookUp(codes []int32) {
@@ -158,6 +162,12 @@ func (v *values) lookUp(codes []int32) {
 		}
 		words[i] = known[code]
 	}
+	if v.physical == format.Boolean { // Few writers give booleans a dictionary.
+		for _, word := range words {
+			v.Truths.Add(word != 0)
+		}
+		v.Words = v.Words[:0]
+	}
 }
 
 func (v *values) plainTexts(count int) {
@@ -166,7 +176,7 @@ func (v *values) plainTexts(count int) {
 	data, out := v.data, v.Texts.Data
 	for i := range ends {
 		if len(data) < 4 || int(binary.LittleEndian.Uint32(data)) > len(data)-4 {
-			data = v.wholeText(data)
+			data = v.pieces.prefixed(data)
 		}
 		size, at := int(binary.LittleEndian.Uint32(data)), len(out)
 		if cap(out)-at < size+rows.Slack {
@@ -177,16 +187,6 @@ func (v *values) plainTexts(count int) {
 		out, data, ends[i] = out[:at+size], data[4+size:], int32(at+size)
 	}
 	v.data, v.Texts.Data = data, out
-}
-
-// wholeText gives more of a page, as far as the end of the text that data starts.
-func (v *values) wholeText(data []byte) []byte {
-	data = v.pieces.more(data, 4)
-	prefix, _ := cut(data, 4)
-	size := 4 + int(binary.LittleEndian.Uint32(prefix))
-	data = v.pieces.more(data, size)
-	cut(data, size)
-	return data
 }
 
 func (v *values) plainFixed(data []byte, count int) {

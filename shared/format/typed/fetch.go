@@ -169,7 +169,7 @@ func (f *Fetcher) Fill(windows []*Window, ahead int64) {
 		w.ahead = 0
 		if w.Begin == nil || !w.Begin() {
 			free = free[1:]
-			f.Hold(&f.stored, int(f.stored)+w.share)
+			f.Hold(&f.stored, int(f.stored)+cap(w.buffer))
 		}
 	}
 }

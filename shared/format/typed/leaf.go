@@ -19,10 +19,11 @@ import (
 )
 
 // Leaf turns the scalars of one column, as a file stores them, into the engine's layout. A decoder
-// appends the values that are not NULL to Words or Texts, and calls Take for each batch.
+// appends the values that are not NULL to Words, Texts or Truths, and calls Take for each batch.
 type Leaf struct {
-	Words []int64 // integers, booleans as 0 and 1, and the bits of float64s
-	Texts rows.Texts
+	Words  []int64 // integers, and the bits of float64s
+	Texts  rows.Texts
+	Truths rows.Bits
 	// LegacyCalendar says that its early dates and timestamps are Julian. The dates are rebased. The timestamps
 	// are refused, since their days depend on the zone that the writer was in.
 	LegacyCalendar bool
@@ -34,7 +35,7 @@ type Leaf struct {
 	misfits []rows.Misfit // by place among the values that are not NULL
 	spare   rows.Texts
 	limbs   []uint64
-	truths  rows.Bits
+	spread  rows.Bits
 	numbers numbers
 }
 
@@ -54,7 +55,7 @@ func (l *Leaf) As(t schema.Type) *Leaf {
 // valid says. The array shares the leaf's memory, so it lasts until the next value is appended.
 func (l *Leaf) Take(count int, valid []byte) rows.Checked {
 	present := rows.BitmapOf(valid).Count(count)
-	if max(len(l.Words), l.Texts.Len()) != present {
+	if max(len(l.Words), l.Texts.Len(), l.Truths.Len) != present {
 		Corrupt("a column has too few or too many values")
 	}
 	if present == count {
@@ -74,6 +75,7 @@ func (l *Leaf) Take(count int, valid []byte) rows.Checked {
 	}
 	l.Words, l.misfits = l.Words[:0], nil
 	l.Texts.Reset()
+	l.Truths.Reset()
 	return column
 }
 
@@ -87,7 +89,7 @@ func (l *Leaf) Memory(count int) int {
 	case schema.BigNumeric:
 		limbs = 4 * count
 	}
-	return max(stored, 4*count) + 8*max(limbs, cap(l.limbs)) + cap(l.Texts.Data) + l.spare.Memory()
+	return max(stored, 8*count) + 8*max(limbs, cap(l.limbs)) + cap(l.Texts.Data) + l.spare.Memory()
 }
 
 // AddKnown appends the texts of a dictionary that the codes stand for. The dictionary must have rows.Slack.
@@ -180,20 +182,9 @@ func (l *Leaf) words(count int, valid []byte) arrow.Array {
 }
 
 func (l *Leaf) bools(count int, valid []byte) arrow.Array {
-	l.truths.Reset()
-	words := l.Words
-	for row := 0; row < count; row += rows.WordBits {
-		var truths uint64
-		present := rows.BitmapOf(valid).Word(row, count)
-		taken := bits.OnesCount64(present)
-		for _, word := range words[:taken] {
-			truths |= present & -present & -uint64(word&1)
-			present &= present - 1
-		}
-		l.truths.AddWord(truths, min(count-row, rows.WordBits))
-		words = words[taken:]
-	}
-	return rows.NewBools(count, l.truths.Bytes, valid)
+	l.spread.Reset()
+	l.spread.AddSpread(rows.BitmapOf(l.Truths.Bytes), rows.BitmapOf(valid), count)
+	return rows.NewBools(count, l.spread.Bytes, valid)
 }
 
 func (l *Leaf) texts(texts *rows.Texts, count int, valid []byte) arrow.Array {
