@@ -6,12 +6,14 @@
 #define COUNT CX // only its low byte, so that a whole entry may be subtracted from it
 #define IN SI
 #define OUT DI
-#define LITERALS R8
+#define STEPS R8
 #define DISTANCES R9
 #define START R10
 #define LENGTH R11
 #define FROM R12
 #define SAVED R13
+#define BASE R14
+#define DISTANCE R15
 
 // REFILL tops BITS up to 56 or more.
 #define REFILL \
@@ -27,18 +29,11 @@
 #define LOOK_UP \
 	MOVL BITS, ENTRY; \
 	ANDL $((1<<const_literalBits)-1), ENTRY; \
-	MOVL (LITERALS)(ENTRY*4), ENTRY
+	MOVQ (STEPS)(ENTRY*8), ENTRY
 
 #define CONSUME(entry) \
 	SHRXQ entry, BITS, BITS; \
 	SUBL  entry, COUNT
-
-#define PUT_LITERAL \
-	CONSUME(ENTRY); \
-	SHRL $const_valueShift, ENTRY; \
-	MOVB ENTRY, (OUT); \
-	INCQ OUT; \
-	LOOK_UP
 
 // VALUE gives an entry's value with its extra bits, which it reads from bits. It changes entry.
 #define VALUE(entry, bits, value) \
@@ -50,7 +45,7 @@
 
 // func decodeVector(r *Reader, inLimit, outLimit int)
 // It stops before a symbol with a long code, the end of the block, or anything invalid.
-TEXT ·decodeVector(SB), NOSPLIT, $16-24
+TEXT ·decodeVector(SB), NOSPLIT, $48-24
 	MOVQ r+0(FP), DX
 	MOVQ Reader_in(DX), IN
 	MOVQ inLimit+8(FP), AX
@@ -65,59 +60,58 @@ TEXT ·decodeVector(SB), NOSPLIT, $16-24
 	ADDQ START, OUT
 	MOVQ Reader_bits(DX), BITS
 	MOVQ Reader_count(DX), COUNT
-	MOVQ Reader_literals(DX), LITERALS
+	LEAQ Reader_steps(DX), STEPS
 	MOVQ Reader_distances(DX), DISTANCES
+	LEAQ steps_third(STEPS), AX
+	MOVQ AX, third-24(SP)
+	LEAQ ·everyByte+const_everyByteSize(SB), AX
+	MOVQ AX, everyByteEnd-48(SP)
 	REFILL
 	LOOK_UP
 
-	// Here BITS has 56 bits or more, and ENTRY is that of the first.
+	// Here BITS is full, and ENTRY is the step of its first bits. A step and a distance take at most 16 and 28 bits,
+	// which leaves enough for the next look-up.
 loop:
-	CMPQ  IN, inEnd-8(SP)
-	JAE   done
-	CMPQ  OUT, outEnd-16(SP)
-	JAE   done
-	TESTL $const_literal, ENTRY
-	JZ    match
-	PUT_LITERAL
-	TESTL $const_literal, ENTRY
-	JZ    refill
-	PUT_LITERAL
-	TESTL $const_literal, ENTRY
-	JZ    refill
-	PUT_LITERAL
-	TESTL $const_literal, ENTRY
-	JZ    refill
-	PUT_LITERAL
-	REFILL
-	JMP   loop
-
-refill:
-	REFILL
-
-	// A length and a distance take at most 16 and 28 bits, which leaves enough for the next look-up.
-match:
-	TESTL $const_special, ENTRY
-	JNZ   done
-	MOVQ  BITS, SAVED
-	MOVL  COUNT, R14
+	CMPQ    IN, inEnd-8(SP)
+	JAE     done
+	CMPQ    OUT, outEnd-16(SP)
+	JAE     done
+	TESTL   $const_special, ENTRY
+	JNZ     done
+	MOVQ    BITS, SAVED
+	MOVL    COUNT, savedCount-40(SP)
+	MOVQ    OUT, savedOut-32(SP)
 	CONSUME(ENTRY)
+	RORXQ   $const_literalsShift, ENTRY, DX
+	MOVW    DX, (OUT)
+	SHRL    $(const_countShift-const_literalsShift), DX
+	MOVBLZX DX, DX
+	ADDQ    DX, OUT
+	MOVQ    DISTANCES, FROM
+	MOVQ    OUT, BASE
+	TESTQ   ENTRY, ENTRY
+	CMOVQPL third-24(SP), FROM
+	CMOVQPL everyByteEnd-48(SP), BASE
 	MOVBLZX BITS, DX
-	MOVL  (DISTANCES)(DX*4), DX
+	MOVL    (FROM)(DX*4), DX
 	VALUE(ENTRY, SAVED, LENGTH)
-	TESTL $const_special, DX
-	JNZ   farCode
+	BTL     $const_literalShift, DX
+	ADCL    $0, LENGTH
+	TESTL   $const_special, DX
+	JNZ     farCode
 
 distance:
 	MOVQ BITS, ENTRY
 	CONSUME(DX)
-	VALUE(DX, ENTRY, R15)
-	MOVQ OUT, FROM
-	SUBQ R15, FROM
-	CMPQ FROM, START
-	JLT  undo
+	VALUE(DX, ENTRY, DISTANCE)
+	LEAQ (START)(DISTANCE*1), FROM
+	CMPQ FROM, OUT
+	JA   undo
+	MOVQ BASE, FROM
+	SUBQ DISTANCE, FROM
 	LOOK_UP
 	REFILL
-	CMPL R15, $16
+	CMPL DISTANCE, $16
 	JB   near
 	MOVOU (FROM), X0
 	MOVOU X0, (OUT)
@@ -130,9 +124,9 @@ distance:
 
 more:
 	MOVOU (FROM), X0
-	MOVOU X0, (FROM)(R15*1)
+	MOVOU X0, (FROM)(DISTANCE*1)
 	ADDQ  $16, FROM
-	LEAQ  (FROM)(R15*1), DX
+	LEAQ  (FROM)(DISTANCE*1), DX
 	CMPQ  DX, OUT
 	JB    more
 	JMP   loop
@@ -143,9 +137,9 @@ near:
 	MOVOU (FROM), X0
 
 repeat:
-	ADDQ  R15, FROM
+	ADDQ  DISTANCE, FROM
 	MOVOU X0, (FROM)
-	LEAQ  (FROM)(R15*1), DX
+	LEAQ  (FROM)(DISTANCE*1), DX
 	CMPQ  DX, OUT
 	JB    repeat
 	JMP   loop
@@ -164,7 +158,8 @@ farCode:
 
 undo:
 	MOVQ SAVED, BITS
-	MOVL R14, COUNT
+	MOVL savedCount-40(SP), COUNT
+	MOVQ savedOut-32(SP), OUT
 
 done:
 	MOVQ r+0(FP), DX

@@ -39,6 +39,7 @@ type Reader struct {
 	stored      int  // bytes left of it, if it is not coded
 	literals    table
 	distances   table
+	steps       steps
 }
 
 // NewReader reads from a source of about this size, which only chooses the size of its buffers.
@@ -170,6 +171,7 @@ func (r *Reader) readHeader() error {
 	if !r.coded {
 		return errCorrupt
 	}
+	r.steps.build(r.literals)
 	return nil
 }
 

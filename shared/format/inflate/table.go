@@ -16,11 +16,12 @@ const (
 // An entry has, from its lowest bit: how many bits the code and its extra bits take (8), how many the
 // code alone takes (6), two flags, and a value (16).
 const (
-	sizeMask   = 0xff
-	codeShift  = 8
-	literal    = 1 << 14
-	special    = 1 << 15 // the value is one of those below, or else the place of a second step
-	valueShift = 16
+	sizeMask     = 0xff
+	codeShift    = 8
+	literalShift = 14
+	literal      = 1 << literalShift
+	special      = 1 << 15 // the value is one of those below, or else the place of a second step
+	valueShift   = 16
 
 	invalid    = special | 0<<valueShift
 	endOfBlock = special | 1<<valueShift
