@@ -1,11 +1,23 @@
 package render
 
 import (
+	"math/rand/v2"
 	"slices"
 	"unsafe"
 
 	"github.com/bqsluice/sluice/shared/data/rows"
 )
+
+// staggered is rows.Resize for memory that a Joiner reads beside other columns'. Large buffers all start a page, so
+// cells of like size would crowd one set of the processor's cache, and take twice as long to join.
+func staggered[T any](values []T, length int) []T {
+	if length <= cap(values) {
+		return values[:length]
+	}
+	const page = 4 << 10
+	skipped := rand.IntN(min(length, page))
+	return rows.Resize(values, skipped+length)[skipped:]
+}
 
 // padded gives the start of the cells' bytes, moved to spare if no slack follows them where they are.
 func padded(cells Cells, spare *Cells) Cells {

@@ -20,7 +20,7 @@ type Cells = rows.Texts
 
 // prepare empties cells, and gives them an offset for each of count rows to fill in.
 func prepare(cells *Cells, count int) {
-	cells.Offsets = rows.Resize(cells.Offsets, count+1)
+	cells.Offsets = staggered(cells.Offsets, count+1)
 	cells.Data = cells.Data[:0]
 	cells.Offsets[0] = 0
 }

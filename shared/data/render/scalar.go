@@ -57,7 +57,7 @@ func (c *Column) scalars(values arrow.Array, begin, end int, quoted bool) {
 
 // room gives memory for the cells' texts, if none is longer than this.
 func (c *Column) room(longest int) []byte {
-	return rows.Resize(c.cells.Data, c.cells.Len()*longest+len(slot{})+1)
+	return staggered(c.cells.Data, c.cells.Len()*longest+len(slot{})+1)
 }
 
 func renderEach[T any](c *Column, values []T, valid rows.Bitmap, longest int, quoted bool, put func(*slot, T) int) {
