@@ -123,8 +123,8 @@ type Pipeline struct {
 
 	// Parallelism is how many shards of a run work at once (10).
 	Parallelism int `json:"parallelism,omitzero" yaml:"parallelism" form:"positive"`
-	// ShardSize is about how much input one shard takes (256MiB). Into a table, `sluice load` and `sluice run`
-	// take 32MiB when they run the shards themselves, to use every core.
+	// ShardSize is about how much input one shard takes (256MiB). Unless they write files, `sluice load` and
+	// `sluice run` take 32MiB when they run the shards themselves, to use every core.
 	ShardSize Size `json:"shard_size,omitzero" yaml:"shard_size"`
 	// Timeout fails a run that has not committed in this time, waiting for its turn apart (6h).
 	Timeout time.Duration `json:"timeout,omitzero" yaml:"timeout"`

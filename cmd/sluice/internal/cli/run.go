@@ -109,15 +109,17 @@ func pairs(flag string, given []string) (map[string]string, error) {
 	return values, nil
 }
 
-// useEveryCore makes the shards of a pipeline into a table small and many enough for this machine's cores, unless its
-// settings say otherwise. Other pipelines keep their shards, since each may make files of its own.
+// useEveryCore makes a pipeline's shards small and many enough for this machine's cores, unless its settings say
+// otherwise. Those that write files keep their size, since it decides how many files there are.
 func useEveryCore(cfg *config.Config, name string) {
 	const shardSize = 32 << 20
 	p, exists := cfg.Pipelines[name]
-	if !exists || p.To.Table == "" {
+	if !exists {
 		return
 	}
-	p.ShardSize = cmp.Or(p.ShardSize, shardSize)
+	if p.To.Files == "" {
+		p.ShardSize = cmp.Or(p.ShardSize, shardSize)
+	}
 	p.Parallelism = cmp.Or(p.Parallelism, max(pipe.DefaultLanes, runtime.GOMAXPROCS(0)))
 	cfg.Pipelines[name] = p
 }
