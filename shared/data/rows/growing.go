@@ -63,11 +63,15 @@ func (t *Texts) End() { t.Offsets = append(t.Offsets, int32(len(t.Data))) }
 // ValidUTF8 reports whether every text is UTF-8: whether all are together, and none starts inside a character.
 func (t Texts) ValidUTF8() bool {
 	data := t.Data[:t.Offsets[t.Len()]]
+	validation := vector.Validate(data[t.Offsets[0]:])
+	if validation.IsASCII() || !validation.IsUTF8() {
+		return validation.IsUTF8()
+	}
 	var inside byte
 	for _, offset := range t.Offsets {
 		if int(offset) < len(data) {
 			inside |= data[offset] &^ (data[offset] << 1)
 		}
 	}
-	return inside < utf8.RuneSelf && vector.Valid(data[t.Offsets[0]:])
+	return inside < utf8.RuneSelf
 }
