@@ -97,7 +97,8 @@ func TestANewKeyWithoutItsLargeValueIsABadRow(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `
 		all: {kind: write, from: {envelope: debezium}, to: {table: a, mode: merge, keys: [id]}}
-		some: {kind: write, from: {envelope: debezium}, columns: {select: [id]}, to: {table: b, mode: merge, keys: [id]}}
+		some: {kind: write, from: {envelope: debezium}, columns: {select: [id]},
+		  to: {table: b, mode: merge, keys: [id]}}
 		rest: {kind: write, from: {envelope: debezium}, columns: {drop: [bio]},
 		  to: {table: c, mode: merge, keys: [id]}}`)
 	moved := changeEvent("d", 2, `{"id":1}`) + changeEvent("c", 2, `{"id":2,"bio":`+unavailable+`}`)

@@ -14,7 +14,8 @@ var hazards = []struct {
 }{
 	{"a script fails after it took effect", func(w *world) {
 		w.configure(
-			`p: {kind: write, retry: {on: [invalidQuery]}, post_sql: "INSERT log VALUES (1); SELECT 1 / 0", to: {table: t}}`,
+			`p: {kind: write, retry: {on: [invalidQuery]}, post_sql: "INSERT log VALUES (1); SELECT 1 / 0", ` +
+				`to: {table: t}}`,
 		)
 		w.sql("CREATE TABLE log (n INT64)")
 		w.same("committed", w.failed(w.send("p", numbered(0, 1)), "post_sql", "SELECT 1 / 0").Committed, true)
@@ -22,7 +23,8 @@ var hazards = []struct {
 	}},
 	{"a file is replaced while it is read", func(w *world) {
 		w.configure(
-			`p: {kind: write, shard_size: 512KiB, parallelism: 1, trigger: {files: "gs://b/in/*"}, archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t}}`,
+			`p: {kind: write, shard_size: 512KiB, parallelism: 1, trigger: {files: "gs://b/in/*"}, ` +
+				`archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t}}`,
 		)
 		w.wire.once("shards/1/1", func() { w.put("gs://b/in/a.csv", numbered(200, 50)) })
 		w.put("gs://b/in/a.csv", "id,v\n"+strings.Repeat("100,"+strings.Repeat("x", 1000)+"\n", 1500))

@@ -96,7 +96,8 @@ func TestEveryCacheAgreesWithANestedLoop(t *testing.T) {
 		}
 		for _, cache := range []string{"memory", "persistent", "none", "auto, max_bytes: 1"} {
 			settings := fmt.Sprintf(
-				`table: s%d, match: {a: {op: "%s", input: x}, b: {op: "%s", input: y}}, return: [n], defaults: {n: -1}, order_by: n, multiple: %s, missing: %s, cache: %s`,
+				`table: s%d, match: {a: {op: "%s", input: x}, b: {op: "%s", input: y}}, `+
+					`return: [n], defaults: {n: -1}, order_by: n, multiple: %s, missing: %s, cache: %s`,
 				seed,
 				chosen[0],
 				chosen[1],
@@ -132,7 +133,8 @@ func TestACacheIsUsedOnlyWhileItsSourceIsUnchanged(t *testing.T) {
 	w := setup{instances: 2, local: true}.world(t, `
 		table: {kind: lookup, lookup: {table: c, match: {id: id}, return: [name], cache: persistent}}
 		view: {kind: lookup, lookup: {table: v, match: {id: id}, return: [name]}}
-		aged: {kind: lookup, lookup: {query: "SELECT * FROM c", match: {id: id}, return: [name], cache: persistent, max_age: 1h}}`)
+		aged: {kind: lookup,
+		  lookup: {query: "SELECT * FROM c", match: {id: id}, return: [name], cache: persistent, max_age: 1h}}`)
 	w.sql("CREATE TABLE c AS SELECT 1 AS id, 'old' AS name; CREATE VIEW v AS SELECT * FROM d.c")
 	names := func() (names []any) {
 		for _, pipeline := range []string{"table", "view", "aged"} {
@@ -175,7 +177,8 @@ func TestEveryShardSeesOneSnapshot(t *testing.T) {
 				instances: 3,
 			}.world(
 				t,
-				`p: {kind: lookup, shard_size: 1KiB, parallelism: 1, lookup: {table: c, match: {id: id}, return: [name], cache: `+cache+`}, to: {table: t}}`,
+				`p: {kind: lookup, shard_size: 1KiB, parallelism: 1, `+
+					`lookup: {table: c, match: {id: id}, return: [name], cache: `+cache+`}, to: {table: t}}`,
 			)
 			w.sql("CREATE TABLE c AS SELECT n AS id, 'old' AS name FROM UNNEST(GENERATE_ARRAY(0, 299)) n")
 			w.wire.once("shards/1/1", func() { w.sql("UPDATE c SET name = 'new' WHERE TRUE") })
@@ -213,7 +216,8 @@ func TestATextKeyKeepsItsSpelling(t *testing.T) {
 	t.Parallel()
 	w := newWorld(
 		t,
-		`p: {kind: lookup, lookup: {query: "SELECT * FROM UNNEST([STRUCT('2024-01-31 10:00' AS k, 1 AS n), ('7', 2)])", match: {k: k}, return: [n]}}`,
+		`p: {kind: lookup, lookup: {match: {k: k}, return: [n], `+
+			`query: "SELECT * FROM UNNEST([STRUCT('2024-01-31 10:00' AS k, 1 AS n), ('7', 2)])"}}`,
 	)
 	w.same("a time", w.lookUp("p", `{"k": "2024-01-31 10:00"}`), []map[string]any{{"k": "2024-01-31 10:00", "n": 1}})
 	w.same("a number", w.post("/lookup?pipeline=p", `{"rows": [{"k": 7}]}`).body, `{"rows":[{"k":7,"n":2}]}`+"\n")
@@ -224,7 +228,8 @@ func TestBoundDynamicAndValueLookups(t *testing.T) {
 	w := newWorld(t, `
 		bound: {kind: lookup, lookup: {query: "SELECT COUNT(*) AS below FROM c WHERE id < @id", return: [below]}}
 		name: {kind: lookup, lookup: {table: c, match: {code: code}, return: [name], missing: drop}}
-		dynamic: {kind: lookup, shard_size: 16, lookup: {table: c, match: {id: id}, return: [name], cache: dynamic}, to: {files: gs://b/out/}}
+		dynamic: {kind: lookup, shard_size: 16,
+		  lookup: {table: c, match: {id: id}, return: [name], cache: dynamic}, to: {files: gs://b/out/}}
 		w: {kind: write, lookups: [bound], columns: {add: {who: {lookup: name, args: [seller]}}}, to: {table: t}}`)
 	w.sql("CREATE TABLE c AS SELECT * FROM UNNEST([STRUCT(1 AS id, '1.50' AS code, 'a' AS name), (2, '1.5', 'b')])")
 	report := w.ok(w.send("w", "id,seller\n2,1.50\n2,1.5\n3,1.50\n4,9\n"))

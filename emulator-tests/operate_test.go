@@ -29,7 +29,8 @@ func TestRetryFindsAnArchivedFileAndSparesLaterRows(t *testing.T) {
 	t.Parallel()
 	w := newLocalWorld(
 		t,
-		`p: {kind: write, trigger: {files: "gs://b/in/*"}, archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t, mode: merge, keys: id}}`,
+		`p: {kind: write, trigger: {files: "gs://b/in/*"}, `+
+			`archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t, mode: merge, keys: id}}`,
 	)
 	w.sql("CREATE TABLE t (id INT64)")
 	w.put("gs://b/in/a.csv", "id,v\n1,first\n")
@@ -76,7 +77,8 @@ func TestCancelComesBeforeTheCommitOrNotAtAll(t *testing.T) {
 func TestTimeoutFreesTheTurnAndSparesThoseWhoWaited(t *testing.T) {
 	t.Parallel()
 	w := newLocalWorld(t, `
-		slow: {kind: write, timeout: 1h, retry: {attempts: 1000, interval: 10m, on: [notFound]}, pre_sql: SELECT * FROM missing, to: {table: t}}
+		slow: {kind: write, timeout: 1h, retry: {attempts: 1000, interval: 10m, on: [notFound]},
+		  pre_sql: SELECT * FROM missing, to: {table: t}}
 		quick: {kind: write, timeout: 10m, to: {table: t}}`)
 	slow, quick := w.start("slow", `{"rows": [{"id": 1}]}`), w.start("quick", `{"rows": [{"id": 2}]}`)
 	w.drain()
@@ -102,8 +104,10 @@ func TestNotificationsAreTriedAgainAndFollowersInherit(t *testing.T) {
 	}))
 	defer receiver.Close()
 	w := newLocalWorld(t, `
-		p: {kind: read, params: {day: {type: DATE}}, from: {query: "SELECT 1 AS n"}, notify: {url: "`+receiver.URL+`/secret-path"}, to: {table: t}}
-		next: {kind: read, trigger: {after: p}, from: {query: "SELECT @day AS day, n FROM t"}, to: {table: "u_{day:%Y%m%d}"}}`)
+		p: {kind: read, params: {day: {type: DATE}}, from: {query: "SELECT 1 AS n"},
+		  notify: {url: "`+receiver.URL+`/secret-path"}, to: {table: t}}
+		next: {kind: read, trigger: {after: p}, from: {query: "SELECT @day AS day, n FROM t"},
+		  to: {table: "u_{day:%Y%m%d}"}}`)
 	report := w.run("p&param.day=2024-01-31")
 	w.mentions(<-heard, "sluice.run.succeeded "+report.Run, `"query":"SELECT 1 AS n"`, `"offset":1`, `"version":1`)
 	w.holds("SELECT * FROM u_20240131", "2024-01-31|1")
@@ -127,7 +131,8 @@ func TestATopicHearsOfAFailure(t *testing.T) {
 func TestJobsFollowTheirDataToItsRegion(t *testing.T) {
 	t.Parallel()
 	w := newLocalWorld(t, `
-		p: {kind: write, labels: {team: data}, post_sql: "INSERT north.log VALUES (1)", to: {table: north.t, mode: merge, keys: id}}
+		p: {kind: write, labels: {team: data}, post_sql: "INSERT north.log VALUES (1)",
+		  to: {table: north.t, mode: merge, keys: id}}
 		out: {kind: read, from: {query: "SELECT id FROM north.t", via: staging}, to: {table: copy}}`)
 	w.sql("CREATE SCHEMA sluice_staging")
 	north, err := w.bigQuery().Name("north.log")
@@ -148,7 +153,8 @@ func TestDryRunChangesNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(
 		t,
-		`p: {kind: write, from: {folder: gs://b/in/}, pre_sql: DELETE t WHERE TRUE, to: {table: t, mode: merge, keys: id, on_mismatch: alter}}`,
+		`p: {kind: write, from: {folder: gs://b/in/}, pre_sql: DELETE t WHERE TRUE, `+
+			`to: {table: t, mode: merge, keys: id, on_mismatch: alter}}`,
 	)
 	w.sql("CREATE TABLE t AS SELECT 1 AS id")
 	w.put("gs://b/in/a.csv", "id,colour\n1.5,red\n")
@@ -194,7 +200,8 @@ func TestBackfillTakesOnlyWhatWasMissed(t *testing.T) {
 func TestCallersReachOnlyWhatTheirPipelineNames(t *testing.T) {
 	t.Parallel()
 	w := newLocalWorld(t, `
-		p: {kind: write, params: {shop: {default: a}, n: {type: INT64, default: 1}}, trigger: {files: "gs://b/in/*.txt"}, to: {table: "t_{shop}"}}
+		p: {kind: write, params: {shop: {default: a}, n: {type: INT64, default: 1}},
+		  trigger: {files: "gs://b/in/*.txt"}, to: {table: "t_{shop}"}}
 		folder: {kind: write, params: {team: {default: a}}, from: {folder: "gs://b/teams/{team}/"}, to: {table: t}}
 		out: {kind: read, params: {name: {}}, from: {query: SELECT 1}, to: {files: "gs://b/out/{name}/"}}`)
 	for _, c := range []struct {
@@ -236,7 +243,8 @@ func TestOneTriggerIsOneRun(t *testing.T) {
 	t.Parallel()
 	w := newLocalWorld(
 		t,
-		`p: {kind: write, trigger: {topic: in, files: "gs://b/{shop}/*"}, columns: {add: {at: {meta: run_time}}}, to: {table: "t{shop}"}}`,
+		`p: {kind: write, trigger: {topic: in, files: "gs://b/{shop}/*"}, columns: {add: {at: {meta: run_time}}}, `+
+			`to: {table: "t{shop}"}}`,
 	)
 	const row = `{"rows": [{"id": 1}], "params": {"shop": "s"}}`
 	message := func(id, data string) {

@@ -54,7 +54,8 @@ func TestHistoryPastOneJobsPartitionsIsOneCommit(t *testing.T) {
 	t.Parallel()
 	w := newWorld(
 		t,
-		`p: {kind: write, to: {table: t, mode: history, keys: id, delete_when: "v = 'gone'", partition: {column: day}}}`,
+		`p: {kind: write, to: {table: t, mode: history, keys: id, delete_when: "v = 'gone'", `+
+			`partition: {column: day}}}`,
 	)
 	w.ok(w.send("p", days(0, 4100, "a")))
 	changes := days(20, 4100, "b") + "0,1990-01-01,a\n1,1990-01-03,gone\n2,2020-01-01,moved\n"

@@ -80,10 +80,13 @@ func TestAReadThatCannotWorkSaysWhy(t *testing.T) {
 func TestAFolderHoldsOneRunsFilesAndItsManifest(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `
-		many: {kind: read, from: {query: "SELECT n FROM t WHERE MOD(n, 3) = [[node-number]]", nodes: 3}, to: {files: gs://b/out/, format: jsonl}}
+		many: {kind: read, from: {query: "SELECT n FROM t WHERE MOD(n, 3) = [[node-number]]", nodes: 3},
+		  to: {files: gs://b/out/, format: jsonl}}
 		fails: {kind: read, from: {query: "SELECT 1 / (n - 50) AS n FROM t"}, to: {files: gs://b/out/}}
 		one: {kind: read, from: {query: "SELECT n FROM t WHERE n < 0"}, to: {files: gs://b/out/}}
-		named: {kind: read, params: {nodes: {type: INT64}}, from: {query: "SELECT [[node-number]] AS n FROM t WHERE n = 0 AND [[node-number]] < @nodes", nodes: 3}, to: {files: gs://b/named/, name: "day.csv"}}`)
+		named: {kind: read, params: {nodes: {type: INT64}},
+		  from: {query: "SELECT [[node-number]] AS n FROM t WHERE n = 0 AND [[node-number]] < @nodes", nodes: 3},
+		  to: {files: gs://b/named/, name: "day.csv"}}`)
 	w.sql(hundred)
 	w.put("gs://b/out/notes.txt", "not Sluice's")
 	w.run("many")
@@ -139,7 +142,8 @@ func TestRunsThatShareAResultsTableTakeTurns(t *testing.T) {
 	t.Parallel()
 	w := newWorld(
 		t,
-		`p: {kind: read, params: {n: {type: INT64}}, from: {query: "SELECT @n AS n", results_table: results}, to: {table: "t_{n}"}}`,
+		`p: {kind: read, params: {n: {type: INT64}}, from: {query: "SELECT @n AS n", results_table: results}, `+
+			`to: {table: "t_{n}"}}`,
 	)
 	for n := range 3 {
 		w.start(fmt.Sprint("p&param.n=", n), "")

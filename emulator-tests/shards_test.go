@@ -12,7 +12,8 @@ func TestADroppedFileLandsOnceAndIsCleanedUp(t *testing.T) {
 	t.Parallel()
 	w := newLocalWorld(
 		t,
-		`p: {kind: write, shard_size: 4KiB, trigger: {files: "gs://b/in/{shop}/*.csv"}, to: {table: "t_{shop}", mode: merge, keys: id}}`,
+		`p: {kind: write, shard_size: 4KiB, trigger: {files: "gs://b/in/{shop}/*.csv"}, `+
+			`to: {table: "t_{shop}", mode: merge, keys: id}}`,
 	)
 	w.put("gs://b/elsewhere/a.csv", numbered(0, 5))
 	object := w.put("gs://b/in/north/a.csv", numbered(0, 2000))
@@ -35,7 +36,8 @@ func TestRowsThatSpanShardsAreReadOnceWithTheirLines(t *testing.T) {
 	t.Parallel()
 	w := newWorld(
 		t,
-		`p: {kind: write, shard_size: 1KiB, errors: {policy: reject}, columns: {add: {line: {meta: line}}}, to: {table: t, schema: {id: INT64}}}`,
+		`p: {kind: write, shard_size: 1KiB, errors: {policy: reject}, columns: {add: {line: {meta: line}}}, `+
+			`to: {table: t, schema: {id: INT64}}}`,
 	)
 	decoy := strings.Repeat("7,decoy\n", 400)
 	report := w.ok(w.load("p", "a.csv", "id,v\n1,a\n2,\""+decoy+"\"\nbad,b\n3,\""+decoy+"\"\n4,c\n"))
@@ -90,7 +92,8 @@ func TestABadFileOfABatchFailsAlone(t *testing.T) {
 	t.Parallel()
 	w := newLocalWorld(
 		t,
-		`p: {kind: write, trigger: {files: "gs://b/in/*", batch: {window: 1h}}, archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t}}`,
+		`p: {kind: write, trigger: {files: "gs://b/in/*", batch: {window: 1h}}, `+
+			`archive: {succeeded: gs://b/done/, failed: gs://b/failed/}, to: {table: t}}`,
 	)
 	w.sql("CREATE TABLE t (id INT64, v STRING)")
 	for name, content := range map[string]string{
@@ -110,7 +113,8 @@ func TestAMarkerMakesOneRunOfADelivery(t *testing.T) {
 	t.Parallel()
 	w := newLocalWorld(
 		t,
-		`p: {kind: write, trigger: {files: "gs://b/{day}/*", marker: "gs://b/{day}/_DONE"}, columns: {add: {day: {param: day}}}, to: {table: t}}`,
+		`p: {kind: write, trigger: {files: "gs://b/{day}/*", marker: "gs://b/{day}/_DONE"}, `+
+			`columns: {add: {day: {param: day}}}, to: {table: t}}`,
 	)
 	w.put("gs://b/mon/a.csv", numbered(0, 1))
 	w.put("gs://b/mon/b.csv", numbered(1, 1))

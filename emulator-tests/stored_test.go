@@ -18,7 +18,8 @@ var storeSample = flag.String("store-sample", "", "write a sample of today's loc
 const storedPipelines = `
 	append: {kind: write, trigger: {files: "gs://b/append/*"}, to: {table: t}}
 	batched: {kind: write, trigger: {files: "gs://b/batched/*", batch: {window: 1m}}, to: {table: t}}
-	changes: {kind: write, timeout: 3d, shard_size: 32, columns: {drop: op}, to: {table: c, mode: merge, keys: id, order_by: ver, delete_when: "op = 'D'"}}
+	changes: {kind: write, timeout: 3d, shard_size: 32, columns: {drop: op},
+	  to: {table: c, mode: merge, keys: id, order_by: ver, delete_when: "op = 'D'"}}
 	new: {kind: read, from: {table: t, cursor: id}, to: {table: copy}}
 	lake: {kind: export, sync: incremental, from: {folder: gs://b/lake/}, to: {table: l, partition: {column: dt}}}
 	cached: {kind: lookup, lookup: {table: t, match: {id: id}, return: [v], cache: persistent, max_age: 1000h}}`

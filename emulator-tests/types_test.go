@@ -54,7 +54,8 @@ func TestEveryTypeArrivesAlikeThroughLoadStreamAndMerge(t *testing.T) {
 			w := newWorld(t, `
 				insert: {kind: write, to: {table: inserted}}
 				stream: {kind: write, to: {table: streamed, mode: stream}}
-				merge: {kind: write, columns: {add: {line: {meta: line}}}, to: {table: merged, mode: merge, keys: line}}`)
+				merge: {kind: write, columns: {add: {line: {meta: line}}},
+				  to: {table: merged, mode: merge, keys: line}}`)
 			columns, want, file := w.randomTable(seed, 2)
 			w.create("streamed", columns)
 			for _, pipeline := range []string{"insert", "stream", "merge", "merge"} {

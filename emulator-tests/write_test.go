@@ -50,7 +50,8 @@ func TestChangeFilesApplyInAnyOrder(t *testing.T) {
 	for _, order := range [][]int{{0, 1, 2}, {2, 1, 0}, {1, 2, 0}} {
 		w := newWorld(
 			t,
-			`p: {kind: write, columns: {drop: op}, to: {table: t, mode: merge, keys: id, order_by: [log, place], delete_when: "op = 'D'", schema: {v: STRING}}}`,
+			`p: {kind: write, columns: {drop: op}, to: {table: t, mode: merge, keys: id, order_by: [log, place], `+
+				`delete_when: "op = 'D'", schema: {v: STRING}}}`,
 		)
 		for _, i := range order {
 			w.ok(w.send("p", "id,log,place,op,v\n"+files[i]+"\n"))
@@ -63,7 +64,8 @@ func TestHistoryClosesADeletedRow(t *testing.T) {
 	t.Parallel()
 	w := newWorld(
 		t,
-		`p: {kind: write, columns: {drop: gone, add: {run: {meta: run_id}}}, to: {table: t, mode: history, keys: id, delete_when: gone}}`,
+		`p: {kind: write, columns: {drop: gone, add: {run: {meta: run_id}}}, `+
+			`to: {table: t, mode: history, keys: id, delete_when: gone}}`,
 	)
 	w.ok(w.send("p", "id,v,gone\n1,a,false\n2,b,false\n"))
 	w.same(
@@ -137,8 +139,10 @@ func TestAlterRewritesAPlainTableToHoldText(t *testing.T) {
 func TestAlterWidensWithinArraysAndStructs(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `p: {kind: write, to: {table: t, on_mismatch: alter}}`)
-	w.ok(w.attempt("p", `{"rows": [{"id": 1, "l": [3, 1, 2], "items": [{"price": 2, "tags": [7]}], "o": {"day": "2024-01-31"}}, {"id": 2}]}`))
-	w.ok(w.attempt("p", `{"rows": [{"id": 3, "l": [0.5], "items": [{"price": 2.5, "sku": "a"}], "o": {"day": "soon"}}]}`))
+	w.ok(w.attempt("p", `{"rows": [{"id": 1, "l": [3, 1, 2], "items": [{"price": 2, "tags": [7]}], `+
+		`"o": {"day": "2024-01-31"}}, {"id": 2}]}`))
+	w.ok(w.attempt("p", `{"rows": [{"id": 3, "l": [0.5], "items": [{"price": 2.5, "sku": "a"}], `+
+		`"o": {"day": "soon"}}]}`))
 	w.same("columns", w.columns("t"), "id INT64, l ARRAY<NUMERIC>, items ARRAY<STRUCT<price NUMERIC, "+
 		"tags ARRAY<INT64>, sku STRING>>, o STRUCT<day STRING>")
 	w.holds("SELECT * FROM t", `1|["3","1","2"]|[{"price":"2","tags":[7],"sku":null}]|{"day":"2024-01-31"}`,
@@ -185,7 +189,8 @@ func TestTruncateKeepsTheTableAndReplaceKeepsItsPartitions(t *testing.T) {
 
 func TestNamedPartitionsAreTheOnlyOnesOverwritten(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, `p: {kind: write, params: {day: {type: DATE}}, errors: {policy: reject}, to: {table: t, strategy: overwrite_partitions, partitions: ["{day}"]}}`)
+	w := newWorld(t, `p: {kind: write, params: {day: {type: DATE}}, errors: {policy: reject}, `+
+		`to: {table: t, strategy: overwrite_partitions, partitions: ["{day}"]}}`)
 	w.sql("CREATE TABLE t (seen TIMESTAMP, v STRING) PARTITION BY DATE(seen) OPTIONS " +
 		"(require_partition_filter = TRUE);" +
 		"INSERT t VALUES ('2024-01-01 23:59:59.999999', 'old'), ('2024-01-02', 'kept')")
@@ -213,7 +218,8 @@ func TestColumnsAreReshapedInOrder(t *testing.T) {
 	w.ok(
 		w.attempt(
 			"p",
-			`{"rows": [{"after": {"id": 1, "price": 2.5, "secret": 1}, "op": "U", "Order No": 7}, {"after": null, "op": "D"}]}`,
+			`{"rows": [{"after": {"id": 1, "price": 2.5, "secret": 1}, "op": "U", "Order No": 7}, `+
+				`{"after": null, "op": "D"}]}`,
 		),
 	)
 	w.same("columns", w.columns("t"), "id INT64, price INT64, number STRING, source STRING, total NUMERIC")

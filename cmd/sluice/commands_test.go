@@ -128,9 +128,11 @@ func TestCommandsShareOneState(t *testing.T) {
 func TestRunFollowsFoldersChainsAndDownloads(t *testing.T) {
 	u := newUser(t, `
 pipelines:
-  mirror: {kind: write, from: {folder: gs://lake/in/}, errors: reject, to: {table: d.t, strategy: mirror, schema: {n: INT64}}}
+  mirror: {kind: write, from: {folder: gs://lake/in/}, errors: reject,
+    to: {table: d.t, strategy: mirror, schema: {n: INT64}}}
   total: {kind: read, trigger: {after: mirror}, from: {query: SELECT SUM(n) AS n FROM d.t}, to: {table: d.total}}
-  report: {kind: read, from: {query: SELECT n FROM d.total ORDER BY n}, to: {files: gs://out/, name: totals.csv, single_file: true}}
+  report: {kind: read, from: {query: SELECT n FROM d.total ORDER BY n},
+    to: {files: gs://out/, name: totals.csv, single_file: true}}
 `)
 	u.file("in/a.csv", "n\n1\nx\n")
 	u.file("in/deep/b.csv", "n\n10\n")

@@ -101,7 +101,8 @@ func TestEachFunctionAsItsOwnProcess(t *testing.T) {
 	u := newUser(t, `
 staging: {bucket: stage}
 pipelines:
-  orders: {kind: write, trigger: {files: "gs://drop/*.csv"}, shard_size: 1KiB, to: {table: d.orders, mode: merge, keys: id}}
+  orders: {kind: write, trigger: {files: "gs://drop/*.csv"}, shard_size: 1KiB,
+    to: {table: d.orders, mode: merge, keys: id}}
   lake: {kind: export, from: {folder: gs://drop/lake/}, to: {table: d.lake}}
   name: {kind: lookup, lookup: {table: d.orders, match: {id: id}, return: name}}
   log: {kind: write, trigger: {files: "gs://drop/log/*.csv"}, shard_size: 1KiB, to: {table: d.log}}

@@ -46,7 +46,8 @@ func brokenProject(t *testing.T) gcp.Endpoints {
 	answer(
 		"/storage/v1/b/stage",
 		200,
-		`{"name": "stage", "location": "US-EAST1", "lifecycle": {"rule": [{"action": {"type": "Delete"}, "condition": {"age": 30}}]}}`,
+		`{"name": "stage", "location": "US-EAST1", "lifecycle": {"rule": [{"action": {"type": "Delete"}, `+
+			`"condition": {"age": 30}}]}}`,
 	)
 	answer("/storage/v1/b/drop/iam/testPermissions", 200, `{"permissions": [`+reads+`]}`)
 	answer("/storage/v1/b/out/iam/testPermissions", 200, `{"permissions": [`+reads+`]}`)

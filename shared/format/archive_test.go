@@ -134,7 +134,8 @@ func bareWorkbook(cells string) string {
 		"xl/_rels/workbook.xml.rels",
 		`<Relationships><Relationship Id="a" Type="x/worksheet" Target="/xl/s.xml"/></Relationships>`,
 		"xl/s.xml",
-		`<x:worksheet><x:sheetData><x:row><x:c t="inlineStr"><x:is><x:t>v</x:t></x:is></x:c></x:row><x:row>`+cells+`</x:row></x:sheetData></x:worksheet>`,
+		`<x:worksheet><x:sheetData><x:row><x:c t="inlineStr"><x:is><x:t>v</x:t></x:is></x:c></x:row>`+
+			`<x:row>`+cells+`</x:row></x:sheetData></x:worksheet>`,
 	)
 }
 
@@ -182,7 +183,8 @@ func TestWorkbook(t *testing.T) {
 		example{text: two, options: input.Options{Sheet: "sheet1"}, want: cleanRows},
 		example{text: two, options: input.Options{Sheet: "Other"}, want: `!no sheet "Other"`},
 		example{text: values, want: `at DATETIME, clock TIME, zip STRING, ok BOOL, text STRING, n NUMERIC | ` +
-			`"2024-01-31T13:04:05","18:00:00","01220",true,"a,\"b\"\n<c> & \\","1.234" | null,null,null,false,null,null`},
+			`"2024-01-31T13:04:05","18:00:00","01220",true,"a,\"b\"\n<c> & \\","1.234" | ` +
+			`null,null,null,false,null,null`},
 		example{text: bareWorkbook(`<c><f>3*19.99</f><v>59.970000000000006</v></c>`), want: `v NUMERIC | "59.97"`},
 		example{text: bareWorkbook(`<c><v>19.989999999999998</v></c>`), want: `v NUMERIC | "19.99"`},
 		example{

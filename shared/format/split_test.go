@@ -329,7 +329,8 @@ func FuzzHive(f *testing.F) {
 
 func FuzzSheet(f *testing.F) {
 	f.Add(
-		`<c r="A2" s="1"><f>1</f><v>45000.5</v></c></row><row r="4"><c t="inlineStr"><is><t>a&amp;_x000A_</t></is></c><c t='b'><v>1</v></c>`,
+		`<c r="A2" s="1"><f>1</f><v>45000.5</v></c></row><row r="4"><c t="inlineStr"><is><t>a&amp;_x000A_</t></is>` +
+			`</c><c t='b'><v>1</v></c>`,
 	)
 	f.Fuzz(func(t *testing.T, cells string) {
 		_, _, err := readSplit(t, reading{Files: []input.File{input.Bytes("a.xlsx", []byte(bareWorkbook(cells)))}}, 3)

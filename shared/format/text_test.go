@@ -91,7 +91,8 @@ func check(t *testing.T, examples ...example) {
 
 const (
 	clean     = "id,name,price,day\n1,Zoë,1234.5,2024-01-31\n2,Bo,0.25,2024-02-01\n"
-	cleanRows = `id INT64, name STRING, price NUMERIC, day DATE | 1,"Zoë","1234.5","2024-01-31" | 2,"Bo","0.25","2024-02-01"`
+	cleanRows = `id INT64, name STRING, price NUMERIC, day DATE | 1,"Zoë","1234.5","2024-01-31" | ` +
+		`2,"Bo","0.25","2024-02-01"`
 )
 
 func TestDelimited_LikeClean(t *testing.T) {
@@ -157,7 +158,8 @@ func TestDelimited_Rows(t *testing.T) {
 		example{
 			text: "id,v\n1,\n2,\"\"\n3,NA\n4,a\x00b\n5,\"x\r\ny\"\n6,5\" disk\n7, padded \n8,\"a \"\"b\"\"\"\n" +
 				"9,\"Hi\" she said\n",
-			want: `id INT64, v STRING | 1,null | 2,"" | 3,"NA" | 4,"a\u0000b" | 5,"x\r\ny" | 6,"5\" disk" | 7," padded " | 8,"a \"b\"" | 9,"\"Hi\" she said"`,
+			want: `id INT64, v STRING | 1,null | 2,"" | 3,"NA" | 4,"a\u0000b" | 5,"x\r\ny" | 6,"5\" disk" | ` +
+				`7," padded " | 8,"a \"b\"" | 9,"\"Hi\" she said"`,
 		},
 		example{text: `id,v` + "\n" + `1,"say \"hi\", \\o/"` + "\n", want: `id INT64, v STRING | 1,"say \"hi\", \\o/"`},
 		example{
@@ -248,8 +250,10 @@ func TestDelimited_Types(t *testing.T) {
 		`"1,234" 5`:                 "INT64 | 1234 | 5",
 		`"1,234" "1,05"`:            `NUMERIC | "1.234" | "1.05"`,
 		`1.5 "1,5"`:                 `STRING | "1.5" | "1,5"`,
-		"2024-01-31 2024-01-31T10:00:00.123456789":         `DATETIME | "2024-01-31T00:00:00" | "2024-01-31T10:00:00.123456"`,
-		"2024-01-31T10:00:00 2024-02-29T23:30:00.25-02:30": `TIMESTAMP | "2024-01-31T10:00:00Z" | "2024-03-01T02:00:00.25Z"`,
+		"2024-01-31 2024-01-31T10:00:00.123456789": `DATETIME | "2024-01-31T00:00:00" | ` +
+			`"2024-01-31T10:00:00.123456"`,
+		"2024-01-31T10:00:00 2024-02-29T23:30:00.25-02:30": `TIMESTAMP | "2024-01-31T10:00:00Z" | ` +
+			`"2024-03-01T02:00:00.25Z"`,
 	} {
 		if want[0] != '!' {
 			want = "v " + want
@@ -279,7 +283,8 @@ func TestDelimited_Targets(t *testing.T) {
 		example{
 			table: "id INT64 NOT NULL, v STRING(3), n NUMERIC(5, 2)",
 			text:  "N,ID,v\n1.500,007,Zoë\n1,x,b\n1,,c\n1,4,long\n1.005,5,e\n1000,6,f\n",
-			want:  `n NUMERIC(5, 2), id INT64, v STRING(3) | "1.5",7,"Zoë" | bad 3 id | bad 4 id | bad 5 v | bad 6 n | bad 7 n`,
+			want: `n NUMERIC(5, 2), id INT64, v STRING(3) | "1.5",7,"Zoë" | bad 3 id | bad 4 id | bad 5 v | ` +
+				`bad 6 n | bad 7 n`,
 		},
 		example{
 			table:  "zip INT64",
@@ -308,7 +313,8 @@ func TestDelimited_Targets(t *testing.T) {
 			table:  "a INT64, b INT64, c STRING(1), d DATE, e BOOL, f INT64",
 			adjust: widen,
 			text:   "a,b,c,d,e,f\n3.0,4.5,xy,2024-01-31 10:00,yes,n/a\n",
-			want:   `a INT64, b NUMERIC, c STRING, d DATETIME, e BOOL, f STRING | 3,"4.5","xy","2024-01-31T10:00:00",true,"n/a"`,
+			want: `a INT64, b NUMERIC, c STRING, d DATETIME, e BOOL, f STRING | ` +
+				`3,"4.5","xy","2024-01-31T10:00:00",true,"n/a"`,
 		},
 		example{
 			table:   "t TIMESTAMP",
@@ -319,13 +325,15 @@ func TestDelimited_Targets(t *testing.T) {
 		example{
 			table: "r STRUCT<a INT64, l ARRAY<DATE>>, j JSON, y BYTES",
 			text:  "r,j,y\n" + `"{""l"":[""2024-01-31""]}","[1, null]",AP8=` + "\n,,\"\"\nx,1,\n",
-			want:  `r STRUCT<a INT64, l ARRAY<DATE>>, j JSON, y BYTES | {"a":null,"l":["2024-01-31"]},[1,null],"AP8=" | null,null,"" | bad 4 r`,
+			want: `r STRUCT<a INT64, l ARRAY<DATE>>, j JSON, y BYTES | ` +
+				`{"a":null,"l":["2024-01-31"]},[1,null],"AP8=" | null,null,"" | bad 4 r`,
 		},
 		example{
 			table:   "id INT64, s STRING, m ARRAY<STRUCT<key STRING, value INT64>>",
 			options: input.Options{Format: "hive_text", Names: []string{"id", "s", "m"}},
 			text:    "1\x01\"a\",b\x01k\x031\x02l\x03\\N\n\\N\x01\x01\n",
-			want:    `id INT64, s STRING, m ARRAY<STRUCT<key STRING, value INT64>> | 1,"\"a\",b",[{"key":"k","value":1},{"key":"l","value":null}] | null,"",[]`,
+			want: `id INT64, s STRING, m ARRAY<STRUCT<key STRING, value INT64>> | ` +
+				`1,"\"a\",b",[{"key":"k","value":1},{"key":"l","value":null}] | null,"",[]`,
 		},
 	)
 }
@@ -355,7 +363,8 @@ func TestScan_FilesMatchByName(t *testing.T) {
 		input.Bytes("b.csv", []byte("Last;First;age;Pay\nKim;Bo;30;1,5\n")),
 		input.Bytes("c", []byte(`{"AGE":4,"pay":1.234}`)),
 	}})
-	want := `first STRING, last STRING, pay NUMERIC, age INT64 | "Ann","Lee","1234.5",null | "Bo","Kim","1.5",30 | null,null,"1.234",4`
+	want := `first STRING, last STRING, pay NUMERIC, age INT64 | "Ann","Lee","1234.5",null | "Bo","Kim","1.5",30 | ` +
+		`null,null,"1.234",4`
 	if err != nil || got != want {
 		t.Errorf("got %s, %v", got, err)
 	}
@@ -378,11 +387,14 @@ func TestJSON(t *testing.T) {
 		example{
 			text: `{"id":1,"u":{"a":"x"},"mix":1,"code":"7812"}` + "\n" +
 				`{"mix":{"k": 2},"u":{"b":2.5,"a":"\ud83d\ude00\n"},"id":9007199254740993}`,
-			want: `id INT64, u STRUCT<a STRING, b NUMERIC>, mix JSON, code STRING | 1,{"a":"x","b":null},1,"7812" | 9007199254740993,{"a":"😀\n","b":"2.5"},{"k":2},null`,
+			want: `id INT64, u STRUCT<a STRING, b NUMERIC>, mix JSON, code STRING | 1,{"a":"x","b":null},1,"7812" | ` +
+				`9007199254740993,{"a":"😀\n","b":"2.5"},{"k":2},null`,
 		},
 		example{
-			text: `{"a":[[1]],"b":[1,null],"c":{},"d":[],"e":[{"x":[1,2]},{"y":true}],"f":[1,"x"],"g":"2024-01-31","h":NaN}`,
-			want: `a JSON, b JSON, c JSON, d ARRAY<STRING>, e ARRAY<STRUCT<x ARRAY<INT64>, y BOOL>>, f JSON, g DATE, h FLOAT64 | ` +
+			text: `{"a":[[1]],"b":[1,null],"c":{},"d":[],"e":[{"x":[1,2]},{"y":true}],` +
+				`"f":[1,"x"],"g":"2024-01-31","h":NaN}`,
+			want: `a JSON, b JSON, c JSON, d ARRAY<STRING>, e ARRAY<STRUCT<x ARRAY<INT64>, y BOOL>>, ` +
+				`f JSON, g DATE, h FLOAT64 | ` +
 				`[[1]],[1,null],{},[],[{"x":[1,2],"y":null},{"x":[],"y":true}],[1,"x"],"2024-01-31","NaN"`,
 		},
 		example{text: `{"n":1,"s":1}` + "\n" + `{"n":"NaN","s":"1"}`, want: `n FLOAT64, s JSON | 1,1 | "NaN","1"`},
@@ -427,7 +439,8 @@ func TestJSON(t *testing.T) {
 			table: "n NUMERIC, s STRING, r STRUCT<a INT64 NOT NULL, l ARRAY<INT64>>",
 			text: `{"n":"1.234","s":{"k":1},"r":{"a":1}}` + "\n" + `{"s":5}` + "\n" + `{"r":{}}` + "\n" + `{"r":3}` +
 				"\n" + `{"r":{"a":1,"l":[1,null]}}` + "\n" + `{"n":[]}`,
-			want: `n NUMERIC, s STRING, r STRUCT<a INT64, l ARRAY<INT64>> | "1.234","{\"k\":1}",{"a":1,"l":[]} | null,"5",null | bad 3 r.a | bad 4 r | bad 5 r.l | bad 6 n`,
+			want: `n NUMERIC, s STRING, r STRUCT<a INT64, l ARRAY<INT64>> | "1.234","{\"k\":1}",{"a":1,"l":[]} | ` +
+				`null,"5",null | bad 3 r.a | bad 4 r | bad 5 r.l | bad 6 n`,
 		},
 		example{
 			table: "r STRUCT<a INT64>",
