@@ -11,6 +11,8 @@ type steps struct {
 }
 
 // everyByte has each byte at its own place, and room for a copy to run on.
+//
+//nolint:unused // The assembly reads it.
 var everyByte = func() (bytes [everyByteSize]byte) {
 	for i := range bytes {
 		bytes[i] = byte(i)
