@@ -21,6 +21,7 @@ import (
 	"github.com/bqsluice/sluice/shared/data/infer"
 	"github.com/bqsluice/sluice/shared/data/rows/rowstest"
 	"github.com/bqsluice/sluice/shared/data/schema"
+	"github.com/bqsluice/sluice/shared/format/codec"
 	"github.com/bqsluice/sluice/shared/format/input"
 	"github.com/bqsluice/sluice/shared/format/typed/typedtest"
 )
@@ -190,6 +191,21 @@ func TestInt96DoesNotWrap(t *testing.T) {
 	}
 }
 
+// The page is spelled out, since Arrow gives booleans no dictionary.
+func TestBooleansWithADictionary(t *testing.T) {
+	v := newValues(&element{SchemaElement: &format.SchemaElement{Type: thrift.New(format.Boolean)}}, hints{}, 0)
+	v.codes = new([]int32)
+	const trueThenFalse, bitsInACode, onePackedGroup = 0b01, 1, 3
+	v.readDictionary([]byte{trueThenFalse}, 2)
+	v.start(format.RLEDictionary, slices.Grow([]byte{bitsInACode, onePackedGroup, 0b10110}, codec.Slack), 5)
+	v.decode(2)
+	v.decode(3)
+	got := rowstest.Spell(schema.Field{Type: schema.Bool}, v.Take(5, nil).Values)
+	if got != `[true,false,false,true,false]` {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestOlderShapesOfList(t *testing.T) {
 	part := func(name string, repetition format.FieldRepetitionType, children ...*element) *element {
 		e := &element{&format.SchemaElement{Name: name, RepetitionType: thrift.New(repetition)}, children}
@@ -269,13 +285,13 @@ func TestLargePagesAreReadInPiecesWhenMemoryIsShort(t *testing.T) {
 	record := rowstest.Record(rand.New(rand.NewPCG(1, 0)), columns, 60_000)
 	want := rowstest.Lines(columns, record)
 	codecs := compress.Codecs
-	for _, codec := range []compress.Compression{codecs.Uncompressed, codecs.Snappy, codecs.Gzip} {
+	for _, compression := range []compress.Compression{codecs.Uncompressed, codecs.Snappy, codecs.Gzip} {
 		file := typedtest.File(foreign(t, record,
-			other.WithDictionaryDefault(false), other.WithDataPageSize(400<<10), other.WithCompression(codec)))
+			other.WithDictionaryDefault(false), other.WithDataPageSize(400<<10), other.WithCompression(compression)))
 		file.Held = input.LeastAllowance / 2
 		got, err := typedtest.Read(Format(), file, 0, infer.Target{})
 		if err != nil {
-			t.Fatal(codec, err)
+			t.Fatal(compression, err)
 		}
 		rowstest.Same(t, got.Lines, want)
 	}
